@@ -17,6 +17,8 @@ const module = "github.com/seawall-go/seawall/"
 // floors gives each package's height, or that of the folder that it is in. A
 // package imports only from lower ones.
 var floors = map[string]float64{
+	"internal/clock": 0,
+
 	"pipeline": 1,
 
 	"pipeline/pipelinetest": 1.5,
@@ -106,7 +108,7 @@ func TestTheCoreAndTelemetryStandOnLittle(t *testing.T) {
 	const api = "go.opentelemetry.io/otel"
 	imports := moduleImports(t)
 	for pkg, allowed := range map[string][]string{
-		"pipeline": {"github.com/cenkalti/backoff/v4"},
+		"pipeline": {"github.com/cenkalti/backoff/v4", module + "internal/clock"},
 		"otel":     {module + "pipeline", api, api + "/attribute", api + "/codes", api + "/metric", api + "/trace"},
 	} {
 		for _, imported := range imports[pkg] {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -39,7 +40,7 @@ func (b *Breaker) admit() (pipeline.Ticket, *OpenError) {
 		return p.ticket(0), nil
 	case p.state == HalfOpen && b.probePlaceFree():
 		b.serial = b.serial%(1<<serialBits-1) + 1
-		b.probes = append(b.probes, probe{p.ticket(b.serial), pipeline.Clock()})
+		b.probes = append(b.probes, probe{p.ticket(b.serial), clock.Now()})
 		return p.ticket(b.serial), nil
 	default:
 		return 0, p.refusal
@@ -49,7 +50,7 @@ func (b *Breaker) admit() (pipeline.Ticket, *OpenError) {
 // probePlaceFree first takes their places from probes that have been silent
 // for OpenFor, so that half-open never sticks.
 func (b *Breaker) probePlaceFree() bool {
-	config, now := b.config.Load(), pipeline.Clock()
+	config, now := b.config.Load(), clock.Now()
 	b.probes = slices.DeleteFunc(b.probes, func(p probe) bool { return now-p.began >= config.OpenFor })
 	return len(b.probes) < config.Probes && b.membership.mayProbe()
 }
@@ -135,7 +136,7 @@ func (b *Breaker) moveUntil(to State, cause Cause, nextProbe time.Time) {
 	config, from := b.config.Load(), b.period.Load()
 	next := &period{
 		number: from.number + 1, lastOpen: from.lastOpen,
-		state: to, cause: cause, since: time.Now(), began: pipeline.Clock(),
+		state: to, cause: cause, since: time.Now(), began: clock.Now(),
 		refusal: &OpenError{State: to},
 	}
 	b.probes, b.successes, b.rampDebt = nil, 0, 0

@@ -3,6 +3,7 @@ package breaker
 import (
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -97,7 +98,7 @@ type stopwatch struct {
 
 // run starts the watch if it is stopped, and returns its reading.
 func (s *stopwatch) run() time.Duration {
-	now := pipeline.Clock()
+	now := clock.Now()
 	if !s.running {
 		*s = stopwatch{now, true}
 	}

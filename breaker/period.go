@@ -3,6 +3,7 @@ package breaker
 import (
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -22,7 +23,7 @@ type period struct {
 }
 
 func (p *period) forced() bool        { return p.cause == CauseForced || p.cause == CausePeersForced }
-func (p *period) age() time.Duration  { return pipeline.Clock() - p.began }
+func (p *period) age() time.Duration  { return clock.Now() - p.began }
 func (p *period) admitsAll() bool     { return p.refusal == nil }
 func (p *period) refusesAllNow() bool { return p.state == Open && (p.age() < p.lasts || p.forced()) }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A sample is what a window remembers of one call. Zero is a quick success.
@@ -36,7 +36,7 @@ type window interface {
 
 func newWindow(c *Config) window {
 	if c.WindowTime > 0 {
-		return &timeWindow{width: max(c.WindowTime/buckets, 1), turned: pipeline.Clock()}
+		return &timeWindow{width: max(c.WindowTime/buckets, 1), turned: clock.Now()}
 	}
 	return &countWindow{size: min(cmp.Or(max(c.WindowCalls, 0), defaultWindowCalls), maxWindowCalls)}
 }
@@ -129,7 +129,7 @@ type timeWindow struct {
 }
 
 func (w *timeWindow) forgetOld() {
-	turns := int64((pipeline.Clock() - w.turned) / w.width)
+	turns := int64((clock.Now() - w.turned) / w.width)
 	for range min(turns, buckets) {
 		w.head = (w.head + 1) % buckets
 		w.sum.remove(w.ring[w.head])

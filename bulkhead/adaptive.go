@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -42,7 +43,7 @@ func (a *adaptive) holdsBack() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := a.gradient
-	return g != nil && g.slots() < g.config.InitialConcurrent && pipeline.Clock()-a.learntAt < time.Minute
+	return g != nil && g.slots() < g.config.InitialConcurrent && clock.Now()-a.learntAt < time.Minute
 }
 
 func (b *Bulkhead) enterAdaptive(c *pipeline.Call) error {
@@ -96,7 +97,7 @@ func (b *Bulkhead) learn(waited time.Duration, healthy, timedOut bool, active in
 	if a.round.add(waited, !healthy, active); !g.isComplete(&a.round) {
 		return 0, 0
 	}
-	a.round.pressed, a.learntAt = a.pressed.Swap(false), pipeline.Clock()
+	a.round.pressed, a.learntAt = a.pressed.Swap(false), clock.Now()
 	from = g.slots()
 	g.update(&a.round)
 	to = g.slots()

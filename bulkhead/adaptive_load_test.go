@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/bulkhead"
-	"github.com/seawall-go/seawall/internal/simulate"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/simulate"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/timeout"
 )

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -19,7 +20,7 @@ func (b *Bulkhead) queue(c *pipeline.Call) error {
 		c.Report("rejected", slog.String("reason", "full"))
 		return ErrFull
 	}
-	joined := pipeline.Clock()
+	joined := clock.Now()
 	ctx := c.Context()
 	if longest, ok := patience(c, config.MaxWait); ok {
 		var cancel context.CancelFunc
@@ -29,7 +30,7 @@ func (b *Bulkhead) queue(c *pipeline.Call) error {
 	c.Report("queued")
 
 	admitted := b.slots.wait(ctx)
-	wait := slog.Duration("wait", pipeline.Clock()-joined)
+	wait := slog.Duration("wait", clock.Now()-joined)
 	if admitted {
 		c.Admit(wait)
 		return nil

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/seawall-go/seawall/dashboard"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func TestItServesUnderAnyPrefix(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/retry"
@@ -43,7 +44,7 @@ type sighting struct {
 }
 
 func newTracker(count func(pipeline.Outcome) int64) *tracker {
-	t := &tracker{count: count, began: pipeline.Clock()}
+	t := &tracker{count: count, began: clock.Now()}
 	t.history.totals = t.totals()
 	return t
 }
@@ -54,7 +55,7 @@ func (t *tracker) totals() counts {
 	return c
 }
 
-func (t *tracker) age() time.Duration { return max(pipeline.Clock()-t.began, 0) }
+func (t *tracker) age() time.Duration { return max(clock.Now()-t.began, 0) }
 
 // sample reports whether to time a call, and if so brings history up to date.
 func (t *tracker) sample() bool {

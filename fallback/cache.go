@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -124,7 +125,7 @@ func (c *Cache[K, V]) get(ctx context.Context, p *pipeline.Pipeline, key K, fn f
 	switch {
 	case failure != nil:
 	case err == nil:
-		news = update[V]{turn: turn, entry: entry[V]{value, pipeline.Clock()}}
+		news = update[V]{turn: turn, entry: entry[V]{value, clock.Now()}}
 	// Only an expected error or a cancellation skips the fallback.
 	case pipeline.IsExpected(err), !errors.Is(ctx.Err(), context.Canceled):
 		news = update[V]{turn: turn, gone: true}
@@ -172,7 +173,7 @@ func (c *Cache[K, V]) Last(key K) (Result[V], bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e, ok := c.entries.Get(key); ok {
-		if age := pipeline.Clock() - e.received; age <= c.maxAge {
+		if age := clock.Now() - e.received; age <= c.maxAge {
 			return Result[V]{Value: e.value, Stale: true, Age: age}, true
 		}
 		c.entries.Remove(key)

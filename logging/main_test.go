@@ -3,7 +3,7 @@ package logging_test
 import (
 	"testing"
 
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

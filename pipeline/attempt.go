@@ -1,6 +1,10 @@
 package pipeline
 
-import "context"
+import (
+	"context"
+
+	"github.com/seawall-go/seawall/internal/clock"
+)
 
 // attempt runs the function once, under the limits in force, and judges it.
 func (c *Call) attempt(fn func(context.Context) error) {
@@ -52,7 +56,7 @@ func (c *Call) stopAttemptClock() {
 	if !c.measured && len(c.limits) == 0 {
 		return
 	}
-	c.attemptTook = Clock() - c.attemptAt
+	c.attemptTook = clock.Now() - c.attemptAt
 	c.result.Waited = c.attemptTook
 	if c.watchdog != nil {
 		// Time in which data flowed is not waiting, and uses up no limit.

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A boundContext behaves as one from [context.WithDeadlineCause] does, but
@@ -31,7 +33,7 @@ const (
 )
 
 func (b *boundContext) Deadline() (time.Time, bool) {
-	if theirs, ok := b.parent.Deadline(); ok && theirs.Sub(epoch) <= b.deadline {
+	if theirs, ok := b.parent.Deadline(); ok && clock.At(theirs) <= b.deadline {
 		return theirs, true
 	}
 	b.mu.Lock()
@@ -39,7 +41,7 @@ func (b *boundContext) Deadline() (time.Time, bool) {
 	if b.wall == nil {
 		// Not epoch.Add: the wall clock may have been set since then.
 		now := time.Now()
-		b.wall = new(now.Add(b.deadline - now.Sub(epoch)))
+		b.wall = new(now.Add(b.deadline - clock.At(now)))
 	}
 	return *b.wall, true
 }
@@ -47,7 +49,7 @@ func (b *boundContext) Deadline() (time.Time, bool) {
 func (b *boundContext) Done() <-chan struct{} { return b.realise().Done() }
 
 func (b *boundContext) Err() error {
-	if b.state.Load() == 0 && b.parent.Err() == nil && Clock() < b.deadline {
+	if b.state.Load() == 0 && b.parent.Err() == nil && clock.Now() < b.deadline {
 		return nil
 	}
 	return b.realise().Err()
@@ -81,10 +83,10 @@ func (b *boundContext) realise() context.Context {
 }
 
 func (b *boundContext) makeReal() (context.Context, context.CancelFunc) {
-	if theirs, ok := b.parent.Deadline(); ok && theirs.Sub(epoch) <= b.deadline {
+	if theirs, ok := b.parent.Deadline(); ok && clock.At(theirs) <= b.deadline {
 		return context.WithCancel(b.parent) // on a tie too, the cause is the caller's
 	}
-	return context.WithDeadlineCause(b.parent, epoch.Add(b.deadline), b.limit.Cause)
+	return context.WithDeadlineCause(b.parent, clock.Time(b.deadline), b.limit.Cause)
 }
 
 // end cancels the context, when its attempt is over.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A Limit is a bound on time that a policy sets with [Call.Limit]. The
@@ -54,7 +56,7 @@ func (c *Call) TimeLeft() (time.Duration, bool) {
 		left = time.Until(deadline)
 	}
 	if l := c.firstLimit(c.at()); l != nil {
-		if ours := l.deadline - Clock(); !bounded || ours < left {
+		if ours := l.deadline - clock.Now(); !bounded || ours < left {
 			return ours, true
 		}
 	}
@@ -70,7 +72,7 @@ func (c *Call) Sleep(d time.Duration) error {
 		l = nil
 	}
 	if l != nil {
-		d = min(d, l.deadline-Clock())
+		d = min(d, l.deadline-clock.Now())
 	}
 	if d > 0 {
 		timer := time.NewTimer(d)
@@ -80,7 +82,7 @@ func (c *Call) Sleep(d time.Duration) error {
 		case <-c.ctx.Done():
 		}
 	}
-	if err := c.ctx.Err(); err != nil || l == nil || Clock() < l.deadline {
+	if err := c.ctx.Err(); err != nil || l == nil || clock.Now() < l.deadline {
 		return err
 	}
 	l.exceeded = true
@@ -108,7 +110,7 @@ func (c *Call) blameLimits(ctx context.Context, err error) error {
 	if len(c.limits) == 0 {
 		return err
 	}
-	now := Clock()
+	now := clock.Now()
 	for i := len(c.limits) - 1; i >= 0; i-- {
 		if l := &c.limits[i]; now >= l.deadline && !c.callerEndedFirst(ctx, l) {
 			l.exceeded = true
@@ -126,5 +128,5 @@ func (c *Call) callerEndedFirst(ctx context.Context, l *activeLimit) bool {
 // callerIsDueFirst gives a tie to the caller, whose deadline is never a limit's.
 func (c *Call) callerIsDueFirst(l *activeLimit) bool {
 	deadline, ok := c.ctx.Deadline()
-	return ok && deadline.Sub(epoch) <= l.deadline
+	return ok && clock.At(deadline) <= l.deadline
 }

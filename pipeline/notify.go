@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A subscription is an observer's place in a pipeline.
@@ -90,7 +92,7 @@ func (c *Call) notifyAttemptEnded() {
 
 func (c *Call) notifyCallEnded() {
 	e := c.endEvent(CallEnded)
-	e.Duration = Clock() - c.began
+	e.Duration = clock.Now() - c.began
 	c.notify(&e)
 }
 

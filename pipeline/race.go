@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // Race is [Get] with concurrent attempts, each on a goroutine of its own, paced
@@ -74,7 +76,7 @@ type race[T any] struct {
 
 // run ends at the first success, or when every attempt has failed.
 func (r *race[T]) run() returned[T] {
-	c, racer, began := r.call, r.call.plan.racer, Clock()
+	c, racer, began := r.call, r.call.plan.racer, clock.Now()
 	discard := r.discard
 	r.runners = newCrew(c, func(loser *runner[T]) { loser.dispose(discard) })
 	defer r.stop()
@@ -96,7 +98,7 @@ func (r *race[T]) run() returned[T] {
 	c.adopt(r.best.call) // before the Racer can panic, so that what it holds is freed
 	c.result.Health = r.health
 	if c.Succeeded() {
-		racer.Won(c, r.best.number, Clock()-began)
+		racer.Won(c, r.best.number, clock.Now()-began)
 	}
 	c.aside, c.clockFresh = 0, false
 	return r.best.returned

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A Watchdog keeps time for one attempt under [Open]. With it an adapter makes
@@ -94,7 +96,7 @@ func (w *Watchdog) Restart() {
 	if w.fired {
 		return
 	}
-	w.paused, w.resumed = false, Clock()
+	w.paused, w.resumed = false, clock.Now()
 	if w.limit != nil && !w.ticking { // else tick will find the new time
 		w.tickIn(w.window)
 	}
@@ -148,7 +150,7 @@ func (w *Watchdog) fireIfDue() time.Duration {
 	if w.limit == nil || w.paused || w.fired || w.ctx.Err() != nil {
 		return 0
 	}
-	left := w.window - (Clock() - w.resumed)
+	left := w.window - (clock.Now() - w.resumed)
 	if left <= 0 {
 		w.fired = true
 		w.cancel(w.limit.Cause)
@@ -165,7 +167,7 @@ func (w *Watchdog) functionReturned() time.Duration {
 		return w.resumed - w.started
 	}
 	if w.paused {
-		w.resumed = Clock()
+		w.resumed = clock.Now()
 	}
 	// The timer is left to run, which spares the next Restart from setting it.
 	// It is due no later than that Restart needs, and does nothing while paused.

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/otel"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 // A bucket is a rate.Limiter with a count of those who wait for it.
@@ -27,7 +27,7 @@ type bucket struct {
 
 var origin = time.Now()
 
-// instant turns a reading of pipeline.Clock into what a rate.Limiter takes.
+// instant turns a reading of clock.Now into what a rate.Limiter takes.
 func instant(clock time.Duration) time.Time { return origin.Add(clock) }
 
 // forever is longer than any wait, and leaves room to add to it.
@@ -37,7 +37,7 @@ const forever = 100 * 365 * 24 * time.Hour
 func (b *bucket) take() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now := pipeline.Clock()
+	now := clock.Now()
 	if b.queued > 0 || !b.tokens.AllowN(instant(now), 1) {
 		return false
 	}
@@ -50,7 +50,7 @@ func (b *bucket) take() bool {
 func (b *bucket) join(longest time.Duration) (wait time.Duration, joined bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if wait = b.timeToGather(b.queued+1, pipeline.Clock()); wait > longest {
+	if wait = b.timeToGather(b.queued+1, clock.Now()); wait > longest {
 		return wait, false
 	}
 	b.queued++
@@ -70,7 +70,7 @@ func (b *bucket) claim(joined time.Duration, alarm *time.Timer) time.Duration {
 	defer b.mu.Unlock()
 	from := max(b.changed, joined)
 	due := from + b.timeToGather(1, from)
-	if wait := due - pipeline.Clock(); wait > 0 {
+	if wait := due - clock.Now(); wait > 0 {
 		b.alarm = alarm
 		alarm.Reset(wait)
 		return wait
@@ -101,7 +101,7 @@ func (b *bucket) timeToGather(n int, from time.Duration) time.Duration {
 func (b *bucket) resize(c *Config) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.changed = pipeline.Clock()
+	b.changed = clock.Now()
 	b.tokens.SetLimitAt(instant(b.changed), rate.Limit(c.PerSecond))
 	b.tokens.SetBurstAt(instant(b.changed), c.Burst)
 	if b.alarm != nil {
@@ -114,6 +114,6 @@ func (b *bucket) load() (tokens, queued int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	const rounding = 1e-9
-	free := b.tokens.TokensAt(instant(pipeline.Clock())) - float64(b.queued)
+	free := b.tokens.TokensAt(instant(clock.Now())) - float64(b.queued)
 	return int64(max(free+rounding, 0)), int64(b.queued)
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -16,7 +17,7 @@ type waiter struct {
 }
 
 func (l *Limiter) queue(c *pipeline.Call) error {
-	w := waiter{call: c, config: l.config.Load(), joined: pipeline.Clock()}
+	w := waiter{call: c, config: l.config.Load(), joined: clock.Now()}
 	w.longest = w.config.MaxWait
 	left, bounded := c.TimeLeft()
 	if bounded {
@@ -43,7 +44,7 @@ func (l *Limiter) queue(c *pipeline.Call) error {
 	if err := l.await(ctx, w); err != nil {
 		return err
 	}
-	c.Admit(slog.Duration("wait", pipeline.Clock()-w.joined))
+	c.Admit(slog.Duration("wait", clock.Now()-w.joined))
 	return nil
 }
 
@@ -66,7 +67,7 @@ func (l *Limiter) await(ctx context.Context, w waiter) error {
 		if wait == 0 {
 			return nil
 		}
-		if l.config.Load() != w.config && pipeline.Clock()+wait-w.joined > w.longest {
+		if l.config.Load() != w.config && clock.Now()+wait-w.joined > w.longest {
 			return refuse(w.call, "rate", wait)
 		}
 		select {

@@ -11,7 +11,7 @@ import (
 	"github.com/seawall-go/seawall/adapters/seawallhttp"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/hedge"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func hedged() *hedge.Hedge { return hedge.New(hedge.Config{Delay: 50 * time.Millisecond}) }

@@ -20,7 +20,7 @@ import (
 	"github.com/seawall-go/seawall/adapters/seawallhttp"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/chaos"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/logging"
 	"github.com/seawall-go/seawall/otel"

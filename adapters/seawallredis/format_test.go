@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/fleettest"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 // These tests spell out stored keys and records. Every later release must read

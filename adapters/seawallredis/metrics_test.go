@@ -6,8 +6,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
-	"github.com/seawall-go/seawall/internal/fleettest"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func TestTheLinksHealthIsAMetric(t *testing.T) {

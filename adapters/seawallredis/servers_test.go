@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/seawall-go/seawall/internal/fleettest"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func opensAndRecovers(f *fleettest.Fleet, all []*fleettest.Replica) {

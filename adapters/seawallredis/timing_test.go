@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/fleettest"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 // These run in virtual time, where the network takes none: they bound the waits

@@ -16,7 +16,7 @@ import (
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/localredis"
+	"github.com/seawall-go/seawall/internal/testsupport/localredis"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/seawall-go/seawall/dashboard"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

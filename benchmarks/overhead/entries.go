@@ -11,7 +11,7 @@ import (
 	fsfallback "github.com/failsafe-go/failsafe-go/fallback"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/seawall-go/seawall/coalesce"
 	"github.com/seawall-go/seawall/fallback"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 )
 

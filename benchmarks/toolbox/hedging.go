@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/hedge"
-	"github.com/seawall-go/seawall/internal/simulate"
+	"github.com/seawall-go/seawall/internal/testsupport/simulate"
 	"github.com/seawall-go/seawall/pipeline"
 )
 

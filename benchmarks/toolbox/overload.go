@@ -11,7 +11,7 @@ import (
 	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
 
 	"github.com/seawall-go/seawall/bulkhead"
-	"github.com/seawall-go/seawall/internal/simulate"
+	"github.com/seawall-go/seawall/internal/testsupport/simulate"
 )
 
 // OverloadResult compares limits in front of a server with 40 workers, whose

@@ -8,7 +8,7 @@ import (
 
 	"github.com/seawall-go/seawall/chaos"
 	"github.com/seawall-go/seawall/dashboard"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/dashboard"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

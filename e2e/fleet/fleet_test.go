@@ -12,8 +12,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/fleettest"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 func TestMain(m *testing.M) {

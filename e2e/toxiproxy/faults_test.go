@@ -11,7 +11,7 @@ import (
 	control "github.com/Shopify/toxiproxy/v2/client"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/timeout"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/internal/clock"
 )
 
 const (
@@ -82,7 +82,7 @@ func (b *Budget) balance(t *Terms) float64 {
 }
 
 func (b *Budget) settle(t *Terms) {
-	now, earnings := pipeline.Clock(), b.earnings.Load()
+	now, earnings := clock.Now(), b.earnings.Load()
 	fresh := float64(earnings-b.settled) * t.Ratio
 	if t.PerSecond == 0 {
 		repaid := min(fresh, b.drawn)

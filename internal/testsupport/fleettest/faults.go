@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 var faultScenarios = []scenario{

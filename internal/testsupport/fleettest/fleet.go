@@ -18,7 +18,7 @@ import (
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testkit"
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
 var orderScenarios = []scenario{
