@@ -24,6 +24,8 @@ type PeerView struct {
 	// Linked is whether this breaker is in touch with the others. While it is
 	// not, it decides alone, and the fields below are what it last heard.
 	Linked bool
+	// Reason says in plain words why it is not linked, and is "" while it is.
+	Reason string
 	// Closed, Open and HalfOpen count the peers in each state, this one included.
 	Closed, Open, HalfOpen int
 	// Callers is how many have called the dependency lately.
@@ -38,6 +40,9 @@ type PeerView struct {
 	// Override is the one in force for all, or "". A later override of this
 	// breaker alone outranks it: see [Snapshot.ForcedByPeers].
 	Override Order
+	// OverrideAt is when that override was given, and Operator by whom, if known.
+	OverrideAt time.Time
+	Operator   string
 }
 
 // An Order is an operator's word to a whole group of peers.
@@ -53,9 +58,28 @@ const (
 // ErrNoPeers is the error of [Breaker.OrderPeers] for a breaker that is alone.
 var ErrNoPeers = errors.New("breaker: the circuit is not shared with any peers")
 
+// ErrOrderNotSent matches an error of [Breaker.OrderPeers] for an order that
+// never left this process, and never will.
+var ErrOrderNotSent = errors.New("the order was not sent")
+
+type operatorKey struct{}
+
+// WithOperator names who gives an order, for [Breaker.OrderPeers]. Every peer
+// sees the name in [PeerView.Operator].
+func WithOperator(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, operatorKey{}, name)
+}
+
+// Operator returns the name given to [WithOperator], or "".
+func Operator(ctx context.Context) string {
+	name, _ := ctx.Value(operatorKey{}).(string)
+	return name
+}
+
 // OrderPeers overrides or resets this circuit and those of all its peers. An
 // override also reaches peers that join later. OrderPeers waits for the link;
-// after an error other than [ErrNoPeers], the order may still have gone out.
+// after an error other than [ErrNoPeers] or [ErrOrderNotSent], the order may
+// still have gone out.
 func (b *Breaker) OrderPeers(ctx context.Context, o Order) error {
 	if o != OrderForceOpen && o != OrderForceClosed && o != OrderReset {
 		return fmt.Errorf("breaker: unknown order %q", o)
