@@ -2,7 +2,7 @@ package dashboard
 
 import "time"
 
-// These types are the form of /state.json, which docs/dashboard.md documents.
+// These types are the form of /state.json, which docs/operate/dashboard.md documents.
 // Durations are in seconds.
 
 type state struct {

@@ -1,4 +1,4 @@
-# Prometheus alert rules for Seawall. See docs/prometheus.md.
+# Prometheus alert rules for Seawall. See docs/operate/prometheus.md.
 # Each fires once for a job and a pipeline, however many replicas it holds for.
 groups:
   - name: seawall

@@ -19,5 +19,5 @@
 //	    bulkhead: {max_concurrent: 50}
 //
 // Keys are the fields of each policy's Config, in snake case. A reload is all or
-// nothing, and keeps state. The format is described in docs/policy-files.md.
+// nothing, and keeps state. The format is described in docs/configure/policy-files.md.
 package policies

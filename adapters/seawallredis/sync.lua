@@ -1,5 +1,5 @@
 -- One replica's exchange with the fleet: it reports what has changed for it, and
--- hears what has changed for all. docs/fleet.md describes the records.
+-- hears what has changed for all. docs/connect/fleet.md describes the records.
 --
 -- Every time is in milliseconds by this server's clock. A report that acts on a
 -- record quotes the stamp that it answers, so a late or repeated one does nothing.

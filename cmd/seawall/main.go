@@ -6,7 +6,7 @@
 //	seawall bench FILE... [--pipeline NAME]
 //
 // Files apply in the order given, each over those before it, as they do for
-// policies.Load. The commands are described in docs/cli.md.
+// policies.Load. The commands are described in docs/configure/cli.md.
 package main
 
 import (
