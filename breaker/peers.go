@@ -24,8 +24,8 @@ type PeerView struct {
 	// Linked is whether this breaker is in touch with the others. While it is
 	// not, it decides alone, and the fields below are what it last heard.
 	Linked bool
-	// Reason says in plain words why it is not linked, and is "" while it is.
-	Reason string
+	// LinkError is why it is not linked, and nil while it is.
+	LinkError error
 	// Closed, Open and HalfOpen count the peers in each state, this one included.
 	Closed, Open, HalfOpen int
 	// Callers is how many have called the dependency lately.
@@ -40,9 +40,9 @@ type PeerView struct {
 	// Override is the one in force for all, or "". A later override of this
 	// breaker alone outranks it: see [Snapshot.ForcedByPeers].
 	Override Order
-	// OverrideAt is when that override was given, and Operator by whom, if known.
+	// OverrideAt is when that override was given, and OverrideBy by whom, if known.
 	OverrideAt time.Time
-	Operator   string
+	OverrideBy string
 }
 
 // An Order is an operator's word to a whole group of peers.
@@ -65,7 +65,7 @@ var ErrOrderNotSent = errors.New("the order was not sent")
 type operatorKey struct{}
 
 // WithOperator names who gives an order, for [Breaker.OrderPeers]. Every peer
-// sees the name in [PeerView.Operator].
+// sees the name in [PeerView.OverrideBy].
 func WithOperator(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, operatorKey{}, name)
 }
