@@ -43,6 +43,9 @@ var floors = map[string]float64{
 	"internal": 6,
 }
 
+// notProduct names the folders that have no floor. The product imports nothing from them.
+var notProduct = []string{"benchmarks", "e2e", "examples", "testdata", "testsupport"}
+
 func floorOf(pkg string) (float64, bool) {
 	for ; pkg != "."; pkg = filepath.ToSlash(filepath.Dir(pkg)) {
 		if floor, ok := floors[pkg]; ok {
@@ -68,7 +71,7 @@ func moduleImports(t *testing.T) map[string][]string {
 		if err != nil || !entry.IsDir() || dir == "." {
 			return err
 		}
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil || entry.Name() == "testdata" || entry.Name()[0] == '.' {
+		if slices.Contains(notProduct, entry.Name()) || entry.Name()[0] == '.' {
 			return fs.SkipDir
 		}
 		if sources, _ := filepath.Glob(filepath.Join(dir, "*.go")); len(sources) == 0 {

@@ -41,6 +41,8 @@ require (
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/influxdata/tdigest v0.0.1 // indirect
+	github.com/seawall-go/seawall/adapters/seawallgrpc v0.0.0
+	github.com/seawall-go/seawall/adapters/seawallredis v0.0.0
 	github.com/yuin/gopher-lua v1.1.1 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/otel/log v1.48.0 // indirect
@@ -55,3 +57,7 @@ require (
 )
 
 replace github.com/seawall-go/seawall => ../
+
+replace github.com/seawall-go/seawall/adapters/seawallgrpc => ../adapters/seawallgrpc
+
+replace github.com/seawall-go/seawall/adapters/seawallredis => ../adapters/seawallredis

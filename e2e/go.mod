@@ -40,6 +40,8 @@ require (
 	github.com/prometheus/otlptranslator v1.0.0 // indirect
 	github.com/prometheus/procfs v0.23.0 // indirect
 	github.com/rs/xid v1.5.0 // indirect
+	github.com/seawall-go/seawall/adapters/seawallgrpc v0.0.0
+	github.com/seawall-go/seawall/adapters/seawallredis v0.0.0
 	github.com/yuin/gopher-lua v1.1.1 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/otel/log v1.48.0 // indirect
@@ -57,3 +59,7 @@ require (
 )
 
 replace github.com/seawall-go/seawall => ../
+
+replace github.com/seawall-go/seawall/adapters/seawallgrpc => ../adapters/seawallgrpc
+
+replace github.com/seawall-go/seawall/adapters/seawallredis => ../adapters/seawallredis

@@ -41,6 +41,7 @@ require (
 	github.com/prometheus/otlptranslator v1.0.0 // indirect
 	github.com/prometheus/procfs v0.23.0 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	github.com/seawall-go/seawall/adapters/seawallredis v0.0.0
 	github.com/yuin/gopher-lua v1.1.1 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/otel/exporters/otlp/otlptrace v1.48.0 // indirect
@@ -64,3 +65,5 @@ require (
 )
 
 replace github.com/seawall-go/seawall => ../
+
+replace github.com/seawall-go/seawall/adapters/seawallredis => ../adapters/seawallredis

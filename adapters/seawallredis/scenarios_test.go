@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 )
 
 func TestMain(m *testing.M) {

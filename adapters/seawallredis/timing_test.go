@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 

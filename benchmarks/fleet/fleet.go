@@ -15,8 +15,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/localredis"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testsupport/localredis"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/benchmarks/fleet"
-	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
 )
 
 func TestMain(m *testing.M) {

@@ -13,8 +13,8 @@ import (
 	"github.com/sony/gobreaker/v2"
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/testsupport/fleettest"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/seawall-go/seawall/internal/testsupport/localredis"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/localredis"
 )
 
 // A Dialer makes a client's connections.
