@@ -1,5 +1,7 @@
 # Prometheus alert rules for Seawall. See docs/operate/prometheus.md.
 # Each fires once for a job and a pipeline, however many replicas it holds for.
+# One instance can have several series at once, as when a pod is replaced at the
+# same address, so a rule aggregates by instance before it divides or counts.
 groups:
   - name: seawall
     rules:
@@ -25,10 +27,11 @@ groups:
         expr: |
           max by (job, seawall_pipeline) (
             round(
-              increase(seawall_decisions_total{seawall_policy="breaker", seawall_decision="closed"}[15m])
+              sum by (job, instance, seawall_pipeline) (
+                increase(seawall_decisions_total{seawall_policy="breaker", seawall_decision="closed"}[15m])
+              )
               # A keyed group has many circuits, which may each close once.
-              / on (job, instance, seawall_pipeline)
-              sum by (job, instance, seawall_pipeline) (seawall_breaker_state)
+              / sum by (job, instance, seawall_pipeline) (seawall_breaker_state)
             )
           ) >= 4
         labels:
@@ -40,7 +43,9 @@ groups:
       # The budget refills all the time, so an empty one is not zero at every scrape.
       - alert: SeawallRetryBudgetEmpty
         expr: |
-          count by (job, seawall_pipeline) (quantile_over_time(0.5, seawall_retry_budget[3m]) < 1)
+          count by (job, seawall_pipeline) (
+            group by (job, instance, seawall_pipeline) (quantile_over_time(0.5, seawall_retry_budget[3m]) < 1)
+          )
         for: 5m
         labels:
           severity: warning
@@ -51,9 +56,11 @@ groups:
       - alert: SeawallBulkheadSaturated
         expr: |
           count by (job, seawall_pipeline) (
-            avg_over_time(seawall_bulkhead_active[2m]) / seawall_bulkhead_limit >= 0.9
-            or on (job, instance, seawall_pipeline)
-            rate(seawall_decisions_total{seawall_policy="bulkhead", seawall_decision="rejected"}[2m]) > 0
+            group by (job, instance, seawall_pipeline) (
+              avg_over_time(seawall_bulkhead_active[2m]) / seawall_bulkhead_limit >= 0.9
+              or
+              rate(seawall_decisions_total{seawall_policy="bulkhead", seawall_decision="rejected"}[2m]) > 0
+            )
           )
         for: 5m
         labels:
@@ -61,3 +68,17 @@ groups:
         annotations:
           summary: "The bulkhead from {{ $labels.job }} to {{ $labels.seawall_pipeline }} is full"
           description: "Replicas affected: {{ $value }}. The dependency has slowed, or max_concurrent is too low for the traffic."
+
+      # A link that keeps breaking is up at some scrapes. One that is up at most
+      # of them, as through a failover of Redis, does its job.
+      - alert: SeawallFleetNotSharing
+        expr: |
+          count by (job, seawall_fleet_namespace) (
+            group by (job, instance, seawall_fleet_namespace) (avg_over_time(seawall_fleet_link_up[3m]) < 0.75)
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} is not sharing its circuits with the fleet {{ $labels.seawall_fleet_namespace }}"
+          description: "Replicas affected: {{ $value }}. They decide alone, and the fleet's overrides do not reach them. Their logs and dashboards say why."

@@ -184,3 +184,69 @@ tests:
       - eval_time: 10m
         alertname: SeawallBulkheadSaturated
         exp_alerts: []
+
+  - name: a pod that is replaced at the same address breaks no rule, and counts once
+    interval: 1m
+    input_series:
+      - series: 'seawall_breaker_state{job="shop", instance="a", pod="old", seawall_pipeline="crm", seawall_state="closed"}'
+        values: 1x8 stale
+      - series: 'seawall_breaker_state{job="shop", instance="a", pod="new", seawall_pipeline="crm", seawall_state="closed"}'
+        values: _x9 1x10
+      - series: 'seawall_decisions_total{job="shop", instance="a", pod="old", seawall_pipeline="crm", seawall_policy="breaker", seawall_decision="closed"}'
+        values: 1 1 1 2 2 3 3 4 4 stale
+      - series: 'seawall_decisions_total{job="shop", instance="a", pod="new", seawall_pipeline="crm", seawall_policy="breaker", seawall_decision="closed"}'
+        values: _x9 1 1 2 2 3 3 3
+      - series: 'seawall_retry_budget{job="shop", instance="a", pod="old", seawall_pipeline="crm"}'
+        values: 0x8 stale
+      - series: 'seawall_retry_budget{job="shop", instance="a", pod="new", seawall_pipeline="crm"}'
+        values: _x9 0x10
+      - series: 'seawall_fleet_link_up{job="shop", instance="a", pod="old", seawall_fleet_namespace="eu"}'
+        values: 0x8 stale
+      - series: 'seawall_fleet_link_up{job="shop", instance="a", pod="new", seawall_fleet_namespace="eu"}'
+        values: _x9 0x10
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: SeawallCircuitFlapping
+        exp_alerts:
+          - exp_labels: {job: shop, seawall_pipeline: crm, severity: warning}
+            exp_annotations:
+              summary: The circuit from shop to crm keeps opening and closing
+              description: "It closed 5 times in 15 minutes. Probes succeed, but full traffic does not: consider ramp_up, or a longer open_for."
+      - eval_time: 10m
+        alertname: SeawallRetryBudgetEmpty
+        exp_alerts:
+          - exp_labels: {job: shop, seawall_pipeline: crm, severity: warning}
+            exp_annotations:
+              summary: shop has no retry budget left for crm
+              description: "Replicas affected: 1. Failures that a retry would have hidden are reaching callers."
+      - eval_time: 10m
+        alertname: SeawallFleetNotSharing
+        exp_alerts:
+          - exp_labels: {job: shop, seawall_fleet_namespace: eu, severity: warning}
+            exp_annotations:
+              summary: shop is not sharing its circuits with the fleet eu
+              description: "Replicas affected: 1. They decide alone, and the fleet's overrides do not reach them. Their logs and dashboards say why."
+
+  - name: a link that is down, or keeps breaking, alerts, and a failover does not
+    interval: 30s
+    input_series:
+      - series: 'seawall_fleet_link_up{job="shop", instance="a", seawall_fleet_namespace="eu"}'
+        values: 1 0x19 1x19
+      - series: 'seawall_fleet_link_up{job="shop", instance="b", seawall_fleet_namespace="eu"}'
+        values: 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1x20
+      - series: 'seawall_fleet_link_up{job="shop", instance="c", seawall_fleet_namespace="us"}'
+        values: 0 1 1 1 0 0 1x34
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: SeawallFleetNotSharing
+        exp_alerts: []
+      - eval_time: 8m
+        alertname: SeawallFleetNotSharing
+        exp_alerts:
+          - exp_labels: {job: shop, seawall_fleet_namespace: eu, severity: warning}
+            exp_annotations:
+              summary: shop is not sharing its circuits with the fleet eu
+              description: "Replicas affected: 2. They decide alone, and the fleet's overrides do not reach them. Their logs and dashboards say why."
+      - eval_time: 14m
+        alertname: SeawallFleetNotSharing
+        exp_alerts: []

@@ -1,24 +1,34 @@
 package prometheus_test
 
 import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/redis/go-redis/v9"
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/seawall-go/seawall/adapters/seawallredis"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/otel"
 	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/policies"
 	"github.com/seawall-go/seawall/retry"
 )
 
@@ -51,6 +61,9 @@ func scrapeTrouble(t *testing.T) (exposition string) {
 		holder := testkit.Start(ctx, full)
 		testkit.Repeat(ctx, full, 1, testkit.Succeed)
 
+		leave := joinWithoutRedis(t, provider)
+		defer leave()
+
 		w := httptest.NewRecorder()
 		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 		testkit.Equal(t, "status", w.Code, http.StatusOK)
@@ -60,6 +73,29 @@ func scrapeTrouble(t *testing.T) (exposition string) {
 		runtime.KeepAlive([]*pipeline.Pipeline{flapping, open, spent}) // levels hold them weakly
 	})
 	return exposition
+}
+
+// joinWithoutRedis joins the fleet "alone", whose Redis refuses every connection.
+func joinWithoutRedis(t *testing.T, provider *metric.MeterProvider) (leave func()) {
+	t.Helper()
+	fleettest.Quiet()
+	registry, err := policies.New()
+	testkit.Is(t, err)
+	client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0", Dialer: func(context.Context, string, string) (net.Conn, error) {
+		return nil, syscall.ECONNREFUSED
+	}})
+	ctx, cancel := context.WithCancel(t.Context())
+	var joined sync.WaitGroup
+	joined.Go(func() {
+		config := seawallredis.Config{Namespace: "alone", MeterProvider: provider, Logger: slog.New(slog.DiscardHandler)}
+		testkit.Is(t, errors.Join(seawallredis.Join(ctx, client, registry, config), client.Close()))
+	})
+	synctest.Wait()
+	return func() {
+		cancel()
+		joined.Wait()
+		time.Sleep(time.Minute) // for the client's own goroutines to end
+	}
 }
 
 // prolong turns one scrape into half an hour of them, as Prometheus would label

@@ -189,12 +189,14 @@ func TestEachAlertFiresForItsTroubleAlone(t *testing.T) {
 		"SeawallCircuitFlapping":    "flapping",
 		"SeawallRetryBudgetEmpty":   "spent",
 		"SeawallBulkheadSaturated":  "full",
+		"SeawallFleetNotSharing":    "alone",
 	}
 	var queries []string
 	for _, r := range alertRules(t) {
+		label := captures(`by \(job, (\w+)\)`, r.Expr)[0]
 		queries = append(queries,
-			fmt.Sprintf(`ALERTS{alertstate="firing", alertname=%q, seawall_pipeline=%q}`, r.Alert, troubled[r.Alert]),
-			fmt.Sprintf(`absent(ALERTS{alertname=%q, seawall_pipeline!=%q})`, r.Alert, troubled[r.Alert]))
+			fmt.Sprintf(`ALERTS{alertstate="firing", alertname=%q, %s=%q}`, r.Alert, label, troubled[r.Alert]),
+			fmt.Sprintf(`absent(ALERTS{alertname=%q, %s!=%q})`, r.Alert, label, troubled[r.Alert]))
 	}
 	haveResults(t, queries)
 }
