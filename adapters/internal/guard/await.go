@@ -1,0 +1,52 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Await runs transfer, a read from or a write to a handler's client, and stops
+// waiting for it at ctx's deadline, so that a stalled client keeps no slot
+// beyond the total timeout. It returns nil if transfer returned, and passes on
+// its panic.
+//
+// After an error, which matches [context.DeadlineExceeded], transfer may still
+// be running on another goroutine: leave alone whatever it uses. Once the
+// deadline has passed, no further transfer is started.
+func Await(ctx context.Context, transfer func()) error {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		transfer()
+		return nil
+	}
+	if time.Until(deadline) <= 0 {
+		return expired(ctx)
+	}
+	panicked := make(chan any, 1)
+	go func() {
+		defer func() { panicked <- recover() }()
+		transfer()
+	}()
+	// Not ctx.Done: a cancellation leaves the transfer to end in its own way.
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	select {
+	case value := <-panicked:
+		if value != nil {
+			panic(value)
+		}
+		return nil
+	case <-timer.C:
+		return expired(ctx)
+	}
+}
+
+// expired returns the error for a context whose deadline has passed.
+func expired(ctx context.Context) error {
+	<-ctx.Done() // its own timer may be a moment behind
+	if cause := context.Cause(ctx); errors.Is(cause, context.DeadlineExceeded) {
+		return cause
+	}
+	return context.DeadlineExceeded
+}
