@@ -15,44 +15,36 @@ import (
 const module = "github.com/seawall-go/seawall/"
 
 // floors gives each package's height, or that of the folder that it is in. A
-// package imports only from lower ones.
-var floors = map[string]float64{
-	"internal/clock": 0,
+// package imports only from lower floors, from its own subfolders, and, if it
+// is internal, from the internal packages that share its entry.
+var floors = map[string]int{
+	"internal": 0,
 
 	"pipeline": 1,
 
-	"pipeline/pipelinetest": 1.5,
-	"internal/budget":       1.5,
-	"internal/check":        1.5,
-	"internal/setting":      1.5,
-	"internal/suggest":      1.5,
+	"pipeline/pipelinetest": 2, "internal/check": 2,
 
-	"breaker": 2, "bulkhead": 2, "chaos": 2, "hedge": 2, "ratelimit": 2, "retry": 2, "timeout": 2,
-	"coalesce": 2, "fallback": 2, "keyed": 2, "logging": 2, "otel": 2,
+	"breaker": 3, "bulkhead": 3, "chaos": 3, "hedge": 3, "ratelimit": 3, "retry": 3, "timeout": 3,
+	"coalesce": 3, "fallback": 3, "keyed": 3, "logging": 3, "otel": 3,
 
-	"policies": 3,
+	"policies": 4, "adapters/internal": 4,
 
-	"adapters/internal/source": 3.5,
-	"adapters/internal":        3.75,
+	"adapters": 5, "dashboard": 5,
 
-	"adapters": 4, "dashboard": 4,
-
-	"cmd": 5,
-
-	// The rest is for tests, and so out of reach of all the above.
-	"internal": 6,
+	"cmd": 6,
 }
 
 // notProduct names the folders that have no floor. The product imports nothing from them.
 var notProduct = []string{"benchmarks", "e2e", "examples", "testdata", "testsupport"}
 
-func floorOf(pkg string) (float64, bool) {
-	for ; pkg != "."; pkg = filepath.ToSlash(filepath.Dir(pkg)) {
+// floorOf also returns the entry of floors that pkg comes under, or "" if there is none.
+func floorOf(pkg string) (floor int, entry string) {
+	for ; pkg != "."; pkg = path.Dir(pkg) {
 		if floor, ok := floors[pkg]; ok {
-			return floor, true
+			return floor, pkg
 		}
 	}
-	return 0, false
+	return 0, ""
 }
 
 func isWithin(pkg, root string) bool { return strings.HasPrefix(pkg+"/", root+"/") }
@@ -62,7 +54,7 @@ func isStandard(pkg string) bool {
 	return !strings.Contains(host, ".")
 }
 
-// moduleImports returns what each of this module's packages imports, outside
+// moduleImports returns what each package of the product imports, outside
 // its tests. It reads the files itself so that go test's cache notices changes.
 func moduleImports(t *testing.T) map[string][]string {
 	t.Helper()
@@ -90,18 +82,23 @@ func moduleImports(t *testing.T) map[string][]string {
 }
 
 func TestImportsPointOnlyDown(t *testing.T) {
-	for pkg, imports := range moduleImports(t) {
-		floor, ok := floorOf(pkg)
-		if !ok {
+	product := moduleImports(t)
+	for pkg, imports := range product {
+		floor, entry := floorOf(pkg)
+		if entry == "" {
 			t.Errorf("%s has no floor: give it one in this test", pkg)
-		}
-		if floor == floors["internal"] {
-			continue
 		}
 		for _, imported := range imports {
 			imported, ours := strings.CutPrefix(imported, module)
-			if theirs, _ := floorOf(imported); ours && theirs >= floor && !isWithin(imported, pkg) {
-				t.Errorf("%s, on floor %v, imports %s, on floor %v", pkg, floor, imported, theirs)
+			theirFloor, theirEntry := floorOf(imported)
+			_, isProduct := product[imported]
+			switch {
+			case !ours:
+			case !isProduct:
+				t.Errorf("%s imports %s, which is not part of the product", pkg, imported)
+			case isWithin(imported, pkg), entry == theirEntry && path.Base(entry) == "internal":
+			case theirFloor >= floor:
+				t.Errorf("%s, on floor %d, imports %s, on floor %d", pkg, floor, imported, theirFloor)
 			}
 		}
 	}
@@ -111,11 +108,11 @@ func TestTheCoreAndTelemetryStandOnLittle(t *testing.T) {
 	const api = "go.opentelemetry.io/otel"
 	imports := moduleImports(t)
 	for pkg, allowed := range map[string][]string{
-		"pipeline": {"github.com/cenkalti/backoff/v4", module + "internal/clock"},
+		"pipeline": {"github.com/cenkalti/backoff/v4"},
 		"otel":     {module + "pipeline", api, api + "/attribute", api + "/codes", api + "/metric", api + "/trace"},
 	} {
 		for _, imported := range imports[pkg] {
-			if !isStandard(imported) && !slices.Contains(allowed, imported) {
+			if !isStandard(imported) && !isWithin(imported, module+"internal") && !slices.Contains(allowed, imported) {
 				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}
@@ -137,10 +134,7 @@ func compiledFor(t *testing.T, pkg string) []string {
 func TestGoGetOfTheModuleFetchesAllThatItsPackagesNeed(t *testing.T) {
 	fetched := compiledFor(t, ".")
 	for pkg := range moduleImports(t) {
-		if slices.Contains([]string{"adapters/seawallgrpc", "adapters/seawallredis", "cmd/seawall"}, pkg) {
-			continue
-		}
-		if floor, _ := floorOf(pkg); floor == floors["internal"] {
+		if isWithin(pkg, "adapters/seawallgrpc") || isWithin(pkg, "adapters/seawallredis") || isWithin(pkg, "cmd") {
 			continue
 		}
 		for _, needed := range compiledFor(t, "./"+pkg) {
@@ -160,6 +154,18 @@ func TestAProgramThatUsesOnlyPoliciesCompilesNoClientOrSDK(t *testing.T) {
 			if isWithin(pkg, heavy) {
 				t.Errorf("policies compiles %s", pkg)
 			}
+		}
+	}
+}
+
+func TestTheRootRequiresNoClient(t *testing.T) {
+	requirements, err := os.ReadFile("go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, client := range []string{"grpc", "protobuf", "redis"} {
+		if strings.Contains(string(requirements), client) {
+			t.Errorf("go.mod mentions %s: that would raise its version for every user", client)
 		}
 	}
 }

@@ -7,12 +7,12 @@ package coalesce
 
 import (
 	"context"
-	"log/slog"
 	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/seawall-go/seawall/internal/panics"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -28,23 +28,25 @@ type Group[V any] struct {
 	mu         sync.Mutex
 	flights    map[string]*flight
 	executions singleflight.Group
+
+	panics panics.Logger
 }
 
 // A flight is what singleflight does not keep about an execution.
 type flight struct {
-	key               string
-	ctx               sharedContext
-	waiting, departed int
-	// crashed is closed, once crash is set, if the function does not return.
+	key             string
+	ctx             sharedContext
+	waiting, gaveUp int
+	// panicked is closed, once panicErr is set, if the function does not return.
 	// singleflight delivers nothing after a Goexit.
-	crashed chan struct{}
-	crash   *PanicError
+	panicked chan struct{}
+	panicErr *PanicError
 }
 
-// maxDeparted is how many callers may give up on an execution before it takes
+// maxGaveUp is how many callers may give up on an execution before it takes
 // no more. Otherwise overlapping callers would keep a hung one, and a channel
 // for each of them, for ever.
-const maxDeparted = 1000
+const maxGaveUp = 1000
 
 // Get returns the result of fn, or of the execution for key that is already
 // under way. Callers share the value, so they must not change what it points to.
@@ -68,8 +70,8 @@ func (g *Group[V]) Get(ctx context.Context, key string, fn func(context.Context)
 	case r := <-results:
 		value, _ := r.Val.(V) // not a V if V is an interface and the value nil
 		return value, r.Err
-	case <-f.crashed:
-		return none, f.crash
+	case <-f.panicked:
+		return none, f.panicErr
 	case <-ctx.Done():
 		g.leave(f, ctx.Err())
 		return none, ctx.Err()
@@ -82,7 +84,7 @@ func (g *Group[V]) Forget(key string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if f := g.flights[key]; f != nil {
-		g.retire(f)
+		g.forget(f)
 	}
 }
 
@@ -90,16 +92,16 @@ func (g *Group[V]) Forget(key string) {
 func (g *Group[V]) join(ctx context.Context, key string, fn func(context.Context) (V, error)) (*flight, <-chan singleflight.Result, bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	f, underWay := g.flights[key]
-	if !underWay {
-		f = &flight{key: key, ctx: share(ctx), crashed: make(chan struct{})}
+	f, joined := g.flights[key]
+	if !joined {
+		f = &flight{key: key, ctx: share(ctx), panicked: make(chan struct{})}
 		if g.flights == nil {
 			g.flights = map[string]*flight{}
 		}
 		g.flights[key] = f
 	}
 	f.waiting++
-	return f, g.executions.DoChan(key, func() (any, error) { return g.execute(f, fn) }), underWay
+	return f, g.executions.DoChan(key, func() (any, error) { return g.execute(f, fn) }), joined
 }
 
 // execute keeps a panic from singleflight, which would end the process.
@@ -107,16 +109,15 @@ func (g *Group[V]) execute(f *flight, fn func(context.Context) (V, error)) (valu
 	defer f.ctx.cancel(nil)
 	returned := false
 	defer func() {
-		unheard := g.land(f)
+		noWaiters := g.finish(f)
 		if returned {
 			return
 		}
-		f.crash = &PanicError{Value: recover(), Stack: debug.Stack()}
-		err = f.crash
-		close(f.crashed)
-		if unheard {
-			slog.Error("seawall: recovered from a panic", "in", "a shared call that every caller had left",
-				"panic", f.crash.Value, "stack", string(f.crash.Stack))
+		f.panicErr = &PanicError{Value: recover(), Stack: debug.Stack()}
+		err = f.panicErr
+		close(f.panicked)
+		if noWaiters {
+			g.panics.Log("a shared call that every caller had left", f.panicErr.Value)
 		}
 	}()
 	value, err = fn(&f.ctx)
@@ -124,29 +125,29 @@ func (g *Group[V]) execute(f *flight, fn func(context.Context) (V, error)) (valu
 	return value, err
 }
 
-// land ends a flight whose function is over, and reports whether all had left.
-func (g *Group[V]) land(f *flight) bool {
+// finish ends a flight whose function is over, and reports whether every caller had left.
+func (g *Group[V]) finish(f *flight) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.retire(f)
+	g.forget(f)
 	return f.waiting == 0
 }
 
-func (g *Group[V]) leave(f *flight, why error) {
+func (g *Group[V]) leave(f *flight, cause error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	f.waiting--
-	f.departed++
-	if f.waiting == 0 || f.departed >= maxDeparted {
-		g.retire(f)
+	f.gaveUp++
+	if f.waiting == 0 || f.gaveUp >= maxGaveUp {
+		g.forget(f)
 	}
 	if f.waiting == 0 {
-		f.ctx.cancel(why)
+		f.ctx.cancel(cause)
 	}
 }
 
-// retire closes f to new callers.
-func (g *Group[V]) retire(f *flight) {
+// forget closes f to new callers.
+func (g *Group[V]) forget(f *flight) {
 	if g.flights[f.key] == f {
 		delete(g.flights, f.key)
 		g.executions.Forget(f.key)

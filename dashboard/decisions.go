@@ -2,10 +2,10 @@ package dashboard
 
 import (
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/seawall-go/seawall/internal/cow"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -14,10 +14,7 @@ import (
 const maxDecisions = 128
 
 // A tally counts decisions of each sort. Counting takes no lock.
-type tally struct {
-	sorts  atomic.Pointer[[]*decisionCount]
-	adding sync.Mutex
-}
+type tally struct{ counts cow.Table[*decisionCount] }
 
 type decisionCount struct {
 	policy, decision string
@@ -27,35 +24,29 @@ type decisionCount struct {
 	figures []slog.Attr // those of a recent one
 }
 
-func (t *tally) all() []*decisionCount {
-	if sorts := t.sorts.Load(); sorts != nil {
-		return *sorts
-	}
-	return nil
+func newDecisionCount(policy, decision string) *decisionCount {
+	return &decisionCount{policy: policy, decision: decision}
 }
 
-func (t *tally) find(policy, decision string) *decisionCount {
-	for _, c := range t.all() {
-		if c.decision == decision && c.policy == policy {
-			return c
-		}
+func (t *tally) all() []*decisionCount {
+	var all []*decisionCount
+	for _, e := range t.counts.All() {
+		all = append(all, e.Value)
 	}
-	return nil
+	return all
 }
 
 func (t *tally) count(policy, decision string) int64 {
-	if c := t.find(policy, decision); c != nil {
+	if c, ok := t.counts.Find(policy, decision); ok {
 		return c.count.Load()
 	}
 	return 0
 }
 
 func (t *tally) add(e *pipeline.Event) {
-	c := t.find(e.Policy, e.Decision)
-	if c == nil {
-		if c = t.addSort(e); c == nil {
-			return
-		}
+	c, ok := t.counts.Get(e.Policy, e.Decision, maxDecisions, newDecisionCount)
+	if !ok {
+		return
 	}
 	c.count.Add(1)
 	if len(e.Figures) > 0 && c.mu.TryLock() {
@@ -67,17 +58,6 @@ func (t *tally) add(e *pipeline.Event) {
 			}
 		}
 	}
-}
-
-func (t *tally) addSort(e *pipeline.Event) *decisionCount {
-	t.adding.Lock()
-	defer t.adding.Unlock()
-	c := t.find(e.Policy, e.Decision)
-	if c == nil && len(t.all()) < maxDecisions {
-		c = &decisionCount{policy: e.Policy, decision: e.Decision}
-		t.sorts.Store(new(append(slices.Clip(t.all()), c)))
-	}
-	return c
 }
 
 // isPlain reports whether a figure is safe to keep. Any other sort may change

@@ -23,12 +23,12 @@ type Cache[K comparable, V any] struct {
 	maxAge time.Duration
 	// bare has no policies and no observers. It judges errors for Around.
 	bare *pipeline.Pipeline
-	// turns orders answers by when they were asked for, not when they arrived.
-	turns atomic.Uint64
+	// lastSeq numbers attempts as they start, so that a late answer never replaces a newer one.
+	lastSeq atomic.Uint64
 
 	mu      sync.Mutex
 	entries *simplelru.LRU[K, entry[V]]
-	asked   map[K]inFlight
+	pending map[K]inFlight
 }
 
 type entry[V any] struct {
@@ -40,8 +40,8 @@ type entry[V any] struct {
 // entries, so that the order survives a key's eviction or removal.
 type inFlight struct {
 	calls int
-	// settled is the latest turn to have stored or removed the key.
-	settled uint64
+	// appliedSeq is the latest attempt to have stored or removed the key.
+	appliedSeq uint64
 }
 
 // A Result is a value from a [Cache], with where it came from.
@@ -69,7 +69,7 @@ func NewCache[K comparable, V any](c Config) (*Cache[K, V], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cache[K, V]{maxAge: c.MaxAge, bare: bare, entries: entries, asked: map[K]inFlight{}}, nil
+	return &Cache[K, V]{maxAge: c.MaxAge, bare: bare, entries: entries, pending: map[K]inFlight{}}, nil
 }
 
 // Get is [pipeline.GetOr] with the last good value of key as the fallback.
@@ -103,14 +103,14 @@ func (c *Cache[K, V]) Around(ctx context.Context, p *pipeline.Pipeline, key K, f
 // get also returns the failure that called for a fallback, if one did.
 func (c *Cache[K, V]) get(ctx context.Context, p *pipeline.Pipeline, key K, fn func(context.Context) (V, error)) (result Result[V], failure, err error) {
 	var (
-		turn uint64 // of the last attempt
-		news update[V]
+		seq    uint64 // of the last attempt
+		change update[V]
 	)
 	c.begin(key)
-	defer c.end(key, &news)
+	defer c.end(key, &change)
 
 	value, err := pipeline.GetOr(ctx, p, func(ctx context.Context) (V, error) {
-		turn = c.turns.Add(1)
+		seq = c.lastSeq.Add(1)
 		return fn(ctx)
 	}, func(_ context.Context, cause error) (V, error) {
 		failure = cause
@@ -125,45 +125,45 @@ func (c *Cache[K, V]) get(ctx context.Context, p *pipeline.Pipeline, key K, fn f
 	switch {
 	case failure != nil:
 	case err == nil:
-		news = update[V]{turn: turn, entry: entry[V]{value, clock.Now()}}
+		change = update[V]{seq: seq, entry: entry[V]{value, clock.Now()}}
 	// Only an expected error or a cancellation skips the fallback.
 	case pipeline.IsExpected(err), !errors.Is(ctx.Err(), context.Canceled):
-		news = update[V]{turn: turn, gone: true}
+		change = update[V]{seq: seq, remove: true}
 	}
 	return result, failure, err
 }
 
 // An update is what a call has learnt about its key. The zero value is nothing.
 type update[V any] struct {
-	turn  uint64
-	gone  bool
-	entry entry[V]
+	seq    uint64
+	remove bool
+	entry  entry[V]
 }
 
 func (c *Cache[K, V]) begin(key K) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := c.asked[key]
+	f := c.pending[key]
 	f.calls++
-	c.asked[key] = f
+	c.pending[key] = f
 }
 
-func (c *Cache[K, V]) end(key K, news *update[V]) {
+func (c *Cache[K, V]) end(key K, change *update[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := c.asked[key]
-	if news.turn > f.settled {
-		f.settled = news.turn
-		if news.gone {
+	f := c.pending[key]
+	if change.seq > f.appliedSeq {
+		f.appliedSeq = change.seq
+		if change.remove {
 			c.entries.Remove(key)
 		} else {
-			c.entries.Add(key, news.entry)
+			c.entries.Add(key, change.entry)
 		}
 	}
 	if f.calls--; f.calls == 0 {
-		delete(c.asked, key)
+		delete(c.pending, key)
 	} else {
-		c.asked[key] = f
+		c.pending[key] = f
 	}
 }
 
@@ -187,9 +187,9 @@ func (c *Cache[K, V]) Forget(key K) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries.Remove(key)
-	if f, ok := c.asked[key]; ok {
-		f.settled = c.turns.Add(1)
-		c.asked[key] = f
+	if f, ok := c.pending[key]; ok {
+		f.appliedSeq = c.lastSeq.Add(1)
+		c.pending[key] = f
 	}
 }
 

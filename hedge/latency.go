@@ -1,10 +1,11 @@
 package hedge
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/histogram"
 )
 
 // latency is a histogram of recent calls, in which older ones weigh less.
@@ -12,30 +13,12 @@ type latency struct {
 	estimate atomic.Int64 // zero until there are enough calls
 
 	mu      sync.Mutex
-	weights *[buckets]float32 // made at the first call
+	weights *[histogram.FineBuckets]float32 // made at the first call
 	total   float32
 	calls   uint
 }
 
-// A bucket is the leading bits of a float32: 16 to each doubling, from about a
-// microsecond to over an hour.
-const (
-	droppedBits = 23 - 4
-	firstBucket = (127 + 10) << 4
-	buckets     = 32 << 4
-
-	estimateEvery = 32
-)
-
-func bucketOf(d time.Duration) int {
-	return min(max(int(math.Float32bits(float32(max(d, 0)))>>droppedBits)-firstBucket, 0), buckets-1)
-}
-
-// above returns a duration a little longer than any in a bucket, so that a call
-// that takes the usual time is never hedged.
-func above(bucket int) time.Duration {
-	return time.Duration(math.Float32frombits(uint32(firstBucket+bucket+1) << droppedBits))
-}
+const estimateEvery = 32
 
 func (l *latency) quantile() time.Duration { return time.Duration(l.estimate.Load()) }
 
@@ -43,9 +26,9 @@ func (l *latency) add(d time.Duration, q float64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.weights == nil {
-		l.weights = new([buckets]float32)
+		l.weights = new([histogram.FineBuckets]float32)
 	}
-	l.weights[bucketOf(d)]++
+	l.weights[histogram.Fine.Bucket(d)]++
 	l.total++
 	if l.calls++; l.calls%estimateEvery == 0 || l.estimate.Load() == 0 {
 		l.update(q)
@@ -69,11 +52,8 @@ func (l *latency) update(q float64) {
 		l.estimate.Store(0)
 		return
 	}
-	bucket := buckets - 1
-	for seen := l.weights[bucket]; seen <= beyond && bucket > 0; seen += l.weights[bucket] {
-		bucket--
-	}
-	l.estimate.Store(int64(above(bucket)))
+	// The top of the bucket, so that a call that takes the usual time is never hedged.
+	l.estimate.Store(int64(histogram.Fine.Upper(histogram.Quantile(l.weights[:], beyond))))
 	if beyond >= 50 && l.total >= 1000 {
 		l.total /= 2
 		for i := range l.weights {

@@ -59,15 +59,15 @@ func (o *Observer) Observe(ctx context.Context, e pipeline.Event) context.Contex
 	logger := cmp.Or(o.logger, slog.Default())
 	switch {
 	case e.Type == pipeline.Changed:
-		attrs := append(identity(e.Pipeline), slog.String("policy", e.Policy), slog.String("decision", e.Decision))
+		attrs := append(pipelineAttrs(e.Pipeline), slog.String("policy", e.Policy), slog.String("decision", e.Decision))
 		logger.LogAttrs(ctx, o.level(e.Policy, e.Decision), "seawall: "+e.Policy+" "+e.Decision, append(attrs, e.Figures...)...)
 	case e.Type == pipeline.Updated && logger.Enabled(ctx, slog.LevelDebug):
-		logger.LogAttrs(ctx, slog.LevelDebug, "seawall: settings updated", append(identity(e.Pipeline), settings(e.Pipeline)...)...)
+		logger.LogAttrs(ctx, slog.LevelDebug, "seawall: settings updated", append(pipelineAttrs(e.Pipeline), settingAttrs(e.Pipeline)...)...)
 	}
 	return ctx
 }
 
-func identity(p *pipeline.Pipeline) []slog.Attr {
+func pipelineAttrs(p *pipeline.Pipeline) []slog.Attr {
 	attrs := []slog.Attr{slog.String("pipeline", p.Name())}
 	if p.Key() != "" {
 		attrs = append(attrs, slog.String("key", p.Key()))
@@ -75,8 +75,8 @@ func identity(p *pipeline.Pipeline) []slog.Attr {
 	return attrs
 }
 
-// settings are flat rather than in groups, since two policies can share a name.
-func settings(p *pipeline.Pipeline) []slog.Attr {
+// settingAttrs are flat rather than in groups, since two policies can share a name.
+func settingAttrs(p *pipeline.Pipeline) []slog.Attr {
 	var attrs []slog.Attr
 	for _, policy := range p.Describe().Policies {
 		for _, s := range policy.Settings {

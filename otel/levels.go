@@ -27,8 +27,8 @@ func (m *metrics) discoverLevels(p *pipeline.Pipeline) {
 }
 
 func (m *metrics) addLevels(kind string, levels []pipeline.Level) {
-	m.discovering.Lock()
-	defer m.discovering.Unlock()
+	m.levelsMu.Lock()
+	defer m.levelsMu.Unlock()
 	var added map[string]metric.Observable
 	for _, l := range levels {
 		if m.levels[levelName{kind, l.Name}] {
@@ -38,7 +38,7 @@ func (m *metrics) addLevels(kind string, levels []pipeline.Level) {
 		instrument, err := m.meter.Int64ObservableUpDownCounter(prefix+kind+"."+l.Name,
 			metric.WithDescription(fmt.Sprintf("The %s policy's level %q, summed over the pipelines of one name.", kind, l.Name)))
 		if err != nil {
-			handle(err)
+			reportErrors(err)
 			continue
 		}
 		if added == nil {
@@ -48,19 +48,19 @@ func (m *metrics) addLevels(kind string, levels []pipeline.Level) {
 	}
 	if added != nil {
 		_, err := m.meter.RegisterCallback(m.levelsCallback(kind, added), slices.Collect(maps.Values(added))...)
-		handle(err)
+		reportErrors(err)
 	}
 }
 
-// A reading identifies one series of a kind's levels.
-type reading struct{ pipeline, level, state string }
+// A levelSeries identifies one series of a kind's levels.
+type levelSeries struct{ pipeline, level, state string }
 
 func (m *metrics) levelsCallback(kind string, instruments map[string]metric.Observable) metric.Callback {
 	return func(_ context.Context, o metric.Observer) error {
-		sums := map[reading]int64{}
+		sums := map[levelSeries]int64{}
 		for id, l := range m.levelers(kind) {
 			for _, level := range readLevels(kind, l) {
-				sums[reading{id.name, level.Name, level.State}] += level.Value
+				sums[levelSeries{id.name, level.Name, level.State}] += level.Value
 			}
 		}
 		for r, sum := range sums {
@@ -81,7 +81,7 @@ func (m *metrics) levelsCallback(kind string, instruments map[string]metric.Obse
 func readLevels(kind string, l pipeline.Leveler) []pipeline.Level {
 	defer func() {
 		if v := recover(); v != nil {
-			handle(fmt.Errorf("seawall: reading the levels of policy %s panicked: %v", kind, v))
+			reportErrors(fmt.Errorf("seawall: reading the levels of policy %s panicked: %v", kind, v))
 		}
 	}()
 	return l.Levels()
@@ -98,12 +98,12 @@ type levelerID struct {
 
 // levelers returns the policies of a kind that are m's to report.
 func (m *metrics) levelers(kind string) map[levelerID]pipeline.Leveler {
-	found := m.census.levelers(kind)
-	// The global stand-in and the SDK that it forwards to are one provider to
+	found := m.liveLevelers(kind)
+	// The global delegate and the SDK that it forwards to are one provider to
 	// the user, so what both know is left to the SDK's own callback.
-	if m.state == awaited {
+	if m.state == sdkGlobal {
 		if installed := findMetrics(global.GetMeterProvider()); installed != nil && installed != m {
-			for id := range installed.census.levelers(kind) {
+			for id := range installed.liveLevelers(kind) {
 				delete(found, id)
 			}
 		}
@@ -111,9 +111,10 @@ func (m *metrics) levelers(kind string) map[levelerID]pipeline.Leveler {
 	return found
 }
 
-func (c *census) levelers(kind string) map[levelerID]pipeline.Leveler {
+func (m *metrics) liveLevelers(kind string) map[levelerID]pipeline.Leveler {
 	found := map[levelerID]pipeline.Leveler{}
-	for _, p := range c.pipelines() {
+	for _, b := range m.livePipelines.Members() {
+		p := b.pipeline
 		for _, policy := range p.Policies() {
 			l, ok := policy.(pipeline.Leveler)
 			switch {

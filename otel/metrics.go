@@ -6,11 +6,11 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
-	"weak"
 
 	global "go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/seawall-go/seawall/internal/weakset"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -25,34 +25,25 @@ type metrics struct {
 	series          sync.Map // pipeline name to *series
 	names           atomic.Int64
 
-	census census
-	// discovering guards levels. It is held while callbacks are registered, so
+	livePipelines weakset.Set[binding]
+	// levelsMu guards levels. It is held while callbacks are registered, so
 	// no callback may take it.
-	discovering sync.Mutex
-	levels      map[levelName]bool
+	levelsMu sync.Mutex
+	levels   map[levelName]bool
 }
 
-// known lists every provider's metrics. It holds them weakly, and the provider
+// metricsByProvider lists every provider's metrics. It holds them weakly, and the provider
 // holds them through its callbacks, so that they go when the provider does.
-var known struct {
-	adding sync.Mutex
-	list   atomic.Pointer[[]weak.Pointer[metrics]]
+var metricsByProvider struct {
+	adding  sync.Mutex
+	metrics weakset.Set[metrics]
 }
 
-func allKnown(yield func(*metrics) bool) {
-	if list := known.list.Load(); list != nil {
-		for _, w := range *list {
-			if m := w.Value(); m != nil && !yield(m) {
-				return
-			}
-		}
-	}
-}
-
-// findMetrics returns those of p, or nil. It takes no lock, so a callback may use it.
+// findMetrics returns those of p, or nil. It does not wait for
+// metricsByProvider.adding, so a callback may use it.
 func findMetrics(p metric.MeterProvider) *metrics {
 	if reflect.ValueOf(p).Comparable() {
-		for m := range allKnown {
+		for _, m := range metricsByProvider.metrics.Members() {
 			if m.provider == p {
 				return m
 			}
@@ -65,17 +56,13 @@ func metricsOf(p metric.MeterProvider) *metrics {
 	if m := findMetrics(p); m != nil {
 		return m
 	}
-	known.adding.Lock()
-	defer known.adding.Unlock()
+	metricsByProvider.adding.Lock()
+	defer metricsByProvider.adding.Unlock()
 	if m := findMetrics(p); m != nil {
 		return m
 	}
 	m := newMetrics(p)
-	list := []weak.Pointer[metrics]{weak.Make(m)}
-	for earlier := range allKnown {
-		list = append(list, weak.Make(earlier))
-	}
-	known.list.Store(&list)
+	metricsByProvider.metrics.Add(m)
 	return m
 }
 
@@ -99,24 +86,24 @@ func newMetrics(p metric.MeterProvider) *metrics {
 		}
 		return nil
 	}, decisions)
-	handle(errs[:]...)
+	reportErrors(errs[:]...)
 	return m
 }
 
-// handle passes errors on as instrumentation should: telemetry never fails a call.
-func handle(errs ...error) {
+// reportErrors passes errors on as instrumentation should: telemetry never fails a call.
+func reportErrors(errs ...error) {
 	if err := errors.Join(errs...); err != nil {
 		global.Handle(err)
 	}
 }
 
-func (m *metrics) on() bool {
-	return m.state == present || m.state == awaited && global.GetMeterProvider() != m.provider
+func (m *metrics) enabled() bool {
+	return m.state == sdkInstalled || m.state == sdkGlobal && global.GetMeterProvider() != m.provider
 }
 
 // wants has Updated even with no SDK, so that one installed later has every level.
 func (m *metrics) wants(ctx context.Context) pipeline.EventType {
-	if !m.on() {
+	if !m.enabled() {
 		return pipeline.Updated
 	}
 	wants := pipeline.Updated | pipeline.AnyDecision
@@ -134,7 +121,7 @@ func (m *metrics) recordDuration(ctx context.Context, s *series, e *pipeline.Eve
 	if e.Type == pipeline.AttemptEnded {
 		histogram = m.attempts
 	}
-	histogram.Record(ctx, e.Duration.Seconds(), s.ending(e.Outcome, e.Err)...)
+	histogram.Record(ctx, e.Duration.Seconds(), s.outcomeAttributes(e.Outcome, e.Err)...)
 }
 
 func (m *metrics) seriesNamed(name string) *series {

@@ -80,7 +80,7 @@ func (o *Observer) Meter() metric.Meter { return o.metrics.meter }
 
 // Wants implements [pipeline.SelectiveObserver].
 func (o *Observer) Wants(ctx context.Context) pipeline.EventType {
-	if o.tracing.on() {
+	if o.tracing.enabled() {
 		return pipeline.AnyEvent
 	}
 	return o.metrics.wants(ctx)
@@ -95,8 +95,8 @@ func (o *Observer) Observe(ctx context.Context, e pipeline.Event) context.Contex
 // Bind implements [pipeline.BindingObserver]. It does not keep p alive.
 func (o *Observer) Bind(p *pipeline.Pipeline) pipeline.Observer {
 	b := &binding{observer: o, pipeline: p}
-	if o.metrics.state != absent {
-		o.metrics.census.add(b)
+	if o.metrics.state != sdkNoop {
+		o.metrics.livePipelines.Add(b)
 		o.metrics.discoverLevels(p)
 	}
 	return b
@@ -117,22 +117,22 @@ func (b *binding) Observe(ctx context.Context, e pipeline.Event) context.Context
 	t, m := &b.observer.tracing, b.observer.metrics
 	switch e.Type {
 	case pipeline.CallStarted:
-		if t.on() {
+		if t.enabled() {
 			return t.startCall(ctx, b.spanTemplate())
 		}
 	case pipeline.AttemptStarted:
-		if t.on() {
+		if t.enabled() {
 			return t.startAttempt(ctx)
 		}
 	case pipeline.CallEnded, pipeline.AttemptEnded:
-		if m.on() {
+		if m.enabled() {
 			m.recordDuration(ctx, b.namedSeries(), &e)
 		}
 		t.end(ctx, &e)
 	case pipeline.Updated:
 		m.discoverLevels(b.pipeline)
 	default:
-		if m.on() {
+		if m.enabled() {
 			b.namedSeries().count(e.Policy, e.Decision)
 		}
 		t.addDecision(ctx, &e)

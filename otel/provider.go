@@ -6,14 +6,14 @@ import "reflect"
 type sdkState uint8
 
 const (
-	present sdkState = iota
-	absent           // a no-op provider
-	awaited          // the global stand-in, which forwards once an SDK is installed
+	sdkInstalled sdkState = iota
+	sdkNoop               // a no-op provider
+	sdkGlobal             // the global delegate, which forwards once an SDK is installed
 )
 
 // stateOf goes by the package that provider comes from, because the API has no
 // way to ask: tracers and observable instruments have no Enabled method. One
-// that it does not know is present, which can cost time but never telemetry.
+// that it does not know counts as an SDK, which can cost time but never telemetry.
 func stateOf[P any](provider P) sdkState {
 	t := reflect.TypeOf(provider)
 	if t.Kind() == reflect.Pointer {
@@ -21,9 +21,9 @@ func stateOf[P any](provider P) sdkState {
 	}
 	switch t.PkgPath() {
 	case "go.opentelemetry.io/otel/internal/global":
-		return awaited
+		return sdkGlobal
 	case "go.opentelemetry.io/otel/trace/noop", "go.opentelemetry.io/otel/metric/noop":
-		return absent
+		return sdkNoop
 	}
-	return present
+	return sdkInstalled
 }

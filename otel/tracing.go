@@ -26,8 +26,8 @@ func newTracing(p trace.TracerProvider, errorText bool) tracing {
 	return tracing{p, p.Tracer(ScopeName), stateOf(p), errorText}
 }
 
-func (t *tracing) on() bool {
-	return t.state == present || t.state == awaited && global.GetTracerProvider() != t.provider
+func (t *tracing) enabled() bool {
+	return t.state == sdkInstalled || t.state == sdkGlobal && global.GetTracerProvider() != t.provider
 }
 
 // A spanTemplate is what all of one pipeline's spans have in common.
@@ -97,7 +97,7 @@ func (t *tracing) addDecision(ctx context.Context, e *pipeline.Event) {
 	switch {
 	case inCall:
 		span = call.span
-	case t.on(): // a decision made in front of the pipeline goes on the caller's span
+	case t.enabled(): // a decision made in front of the pipeline goes on the caller's span
 		span = trace.SpanFromContext(ctx)
 	}
 	if span == nil || !span.IsRecording() {

@@ -4,61 +4,40 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
-	"weak"
+
+	"github.com/seawall-go/seawall/internal/weakset"
 )
 
 // An Audience is the pipelines that use a [Broadcaster]. It holds them weakly.
 // The zero value is ready to use.
-type Audience struct {
-	mu      sync.Mutex
-	members []weak.Pointer[Pipeline]
-}
+type Audience struct{ members weakset.Set[Pipeline] }
 
 // Announce reports a change of state as a Changed event, once for each name
 // among the pipelines. cause is the call in whose Enter or Exit the change was
 // made, or nil. Call it under no lock.
 func (a *Audience) Announce(cause *Call, decision string, figures ...slog.Attr) {
-	var told []string
+	told := map[string]bool{}
 	if cause != nil {
 		cause.clockFresh = false
 		if cause.wants&Changed != 0 {
 			cause.report(Changed, decision, figures)
-			told = append(told, cause.plan.pipeline.name)
+			told[cause.plan.pipeline.name] = true
 		}
 	}
-	a.mu.Lock()
-	members := slices.Clone(a.members)
-	a.mu.Unlock()
-
-	for _, member := range slices.Backward(members) {
-		p := member.Value()
-		if p == nil || slices.Contains(told, p.name) {
+	for _, p := range slices.Backward(a.members.Members()) {
+		if told[p.name] {
 			continue
 		}
 		plan := p.plan.Load()
 		if s := plan.stageWith(a); s != nil && len(plan.observers) > 0 {
-			told = append(told, p.name)
+			told[p.name] = true
 			plan.notify(context.Background(), Event{Type: Changed, Policy: s.policy.Kind().Name, Decision: decision, Figures: slices.Clone(figures)})
 		}
 	}
 }
 
-func (a *Audience) join(p *Pipeline) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.members) == cap(a.members) { // sweep only when about to grow
-		a.members = slices.DeleteFunc(a.members, func(m weak.Pointer[Pipeline]) bool { return m.Value() == nil })
-		a.members = slices.Grow(a.members, len(a.members))
-	}
-	a.members = append(a.members, weak.Make(p))
-}
-
-func (a *Audience) leave(p *Pipeline) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.members = slices.DeleteFunc(a.members, func(m weak.Pointer[Pipeline]) bool { return m.Value() == p })
-}
+func (a *Audience) join(p *Pipeline)  { a.members.Add(p) }
+func (a *Audience) leave(p *Pipeline) { a.members.Remove(p) }
 
 // audiencesNotIn returns those of p's policies that other lacks.
 func (p *plan) audiencesNotIn(other *plan) []*Audience {

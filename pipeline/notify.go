@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"log/slog"
-	"runtime/debug"
 
 	"github.com/seawall-go/seawall/internal/clock"
 )
@@ -139,11 +138,4 @@ func (p *Pipeline) contain(what string) {
 	}
 }
 
-// logPanic logs the first, second, fourth, eighth… so that an observer that
-// always panics does not flood the log.
-func (p *Pipeline) logPanic(what string, v any) {
-	if n := p.panics.Add(1); n&(n-1) == 0 {
-		slog.Error("seawall: recovered from a panic", "pipeline", p.name, "in", what,
-			"count", n, "panic", v, "stack", string(debug.Stack()))
-	}
-}
+func (p *Pipeline) logPanic(what string, v any) { p.panics.Log(what, v, "pipeline", p.name) }

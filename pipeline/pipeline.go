@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/seawall-go/seawall/internal/panics"
 )
 
 // A Pipeline is a chain of policies in front of one dependency. It is safe for
@@ -15,7 +17,7 @@ type Pipeline struct {
 	narrowed atomic.Pointer[narrowedPlan] // for DoOnly
 	identity
 	changing sync.Mutex // held to replace the plan
-	panics   atomic.Int64
+	panics   panics.Logger
 
 	_      [32]byte // every call writes counts, and every call reads plan
 	counts [Cancelled + 1]atomic.Int64
