@@ -17,7 +17,7 @@ func Abandon[T any](ctx context.Context, p *Pipeline, fn func(context.Context) (
 	c := p.plan.Load().begin(ctx)
 	defer c.finish()
 	c.run(func(ctx context.Context) error {
-		workers := newCrew(c, func(r returned[T]) { r.discard(discard) })
+		workers := newWorkers(c, func(r returned[T]) { r.discard(discard) })
 		defer workers.leave()
 		workers.start(func() (r returned[T]) {
 			r.value, r.err = fn(ctx)

@@ -2,82 +2,93 @@ package pipeline
 
 import (
 	"context"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
 )
 
-// attempt runs the function once, under the limits in force, and judges it.
+// An attemptContext is the function's context for one attempt. It enforces the
+// limits in force, and counts the writes that are sent under it.
+type attemptContext interface {
+	context.Context
+	writeScope
+	// stop is called when the function is over. It returns how much of the
+	// attempt was not spent waiting, and so uses up no limit.
+	stop() time.Duration
+	// settle ends the context, or reports that a success keeps it alive.
+	settle(succeeded bool) (kept bool)
+	// end ends the context in any case.
+	end()
+}
+
+// A stopwatch times one attempt, if anything needs its time.
+type stopwatch struct{ started, took time.Duration }
+
+// attempt runs the function once, under the terms in force, and judges it.
 func (c *Call) attempt(fn func(context.Context) error) {
 	c.attempts++
-	c.attempting = true
 	ctx := c.ctx
 	if c.wants&(AttemptStarted|AttemptEnded) != 0 {
 		ctx = c.notifyAttemptStarted()
 	}
-	limit := c.firstLimit(c.top)
-	if limit != nil || c.measured {
-		c.attemptAt = c.now()
-	}
-	c.clockFresh = false
-	switch {
-	case c.opening:
-		c.watchdog = c.newWatchdog(ctx, limit)
-		ctx = &c.watchdog.ctx
-	case limit != nil:
-		c.bound = &boundContext{parent: ctx, limit: limit.Limit, deadline: limit.deadline}
-		ctx = c.bound
+	limited, watch := c.startStopwatch()
+	if c.latest, c.writes = c.newContext(c, ctx, watch.started), nil; c.latest != nil {
+		ctx, c.writes = c.latest, c.latest.writeCount()
 	}
 
-	var err error
-	if c.prelude != nil {
-		err = c.prelude(ctx)
+	earlier := c.result.Health
+	c.result = Result{Err: errPanicked, End: Panicked, Health: Unhealthy, Limited: limited} // unless fn returns
+	defer c.endAttempt(&watch)
+	if c.measured {
+		c.eachFollower(func(t *term) { t.ticket = t.follower.AttemptStarted(c, clock.Time(watch.started)) })
 	}
-	if err == nil {
-		err = fn(ctx)
-	}
+	err := c.terms.call(ctx, fn)
 
-	r := &c.result
-	r.Err, r.Waited, r.End = nil, 0, Returned
-	r.Retryable, r.Limited, r.Provisional = false, limit != nil, false
-	if err != nil || c.measured {
-		c.stopAttemptClock()
-	} else if c.opening {
-		c.watchdog.functionReturned()
-	}
+	c.stopStopwatch(&watch, err != nil)
 	if err == nil {
-		r.Health, r.Provisional = Healthy, c.opening
+		c.result.Err, c.result.End, c.result.Health = nil, Returned, Healthy
 	} else {
-		c.judge(c.blameLimits(ctx, Ran(err)))
+		c.judge(err, c.blameLimits(ctx, Ran(err)), earlier)
 	}
-	c.endAttempt()
 }
 
-func (c *Call) stopAttemptClock() {
-	if !c.measured && len(c.limits) == 0 {
-		return
+func (c *Call) endAttempt(watch *stopwatch) {
+	if c.result.End == Panicked {
+		c.stopStopwatch(watch, true)
 	}
-	c.attemptTook = clock.Now() - c.attemptAt
-	c.result.Waited = c.attemptTook
-	if c.watchdog != nil {
-		// Time in which data flowed is not waiting, and uses up no limit.
-		flowed := c.watchdog.functionReturned()
-		c.result.Waited = max(c.result.Waited-flowed, 0)
-		for i := range c.limits {
-			c.limits[i].deadline += flowed
+	if c.latest != nil {
+		c.result.Provisional = c.latest.settle(c.result.Err == nil)
+	}
+	if c.measured {
+		if c.wants&AttemptEnded != 0 {
+			c.notifyAttemptEnded(watch.took)
 		}
+		c.eachFollower(func(t *term) { t.follower.AttemptEnded(c, t.ticket) })
 	}
 }
 
-func (c *Call) endAttempt() {
-	c.attempting = false
-	if c.bound != nil {
-		c.bound.end()
-		c.bound = nil
+func (c *Call) startStopwatch() (limited bool, watch stopwatch) {
+	last := c.terms.lastLimit()
+	switch {
+	case last != nil && last.stage == c.position.stage-1 && c.wants&AttemptStarted == 0:
+		// Nothing has run since that limit read the clock.
+		watch.started = last.deadline - last.limit.span()
+	case last != nil || c.measured:
+		watch.started = clock.Now()
 	}
-	if c.opening {
-		c.keepOrEndWatchdog()
+	return last != nil, watch
+}
+
+// stopStopwatch reads the clock only for a policy or an observer that asked,
+// or for a failure under a limit.
+func (c *Call) stopStopwatch(watch *stopwatch, failed bool) {
+	var forgiven time.Duration
+	if c.latest != nil {
+		forgiven = c.latest.stop()
 	}
-	if c.wants&AttemptEnded != 0 {
-		c.notifyAttemptEnded()
+	if c.measured || failed && c.result.Limited {
+		watch.took = clock.Now() - watch.started
+		c.result.Waited = max(watch.took-forgiven, 0)
+		c.terms.extendLimits(forgiven)
 	}
 }

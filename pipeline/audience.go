@@ -18,7 +18,6 @@ type Audience struct{ members weakset.Set[Pipeline] }
 func (a *Audience) Announce(cause *Call, decision string, figures ...slog.Attr) {
 	told := map[string]bool{}
 	if cause != nil {
-		cause.clockFresh = false
 		if cause.wants&Changed != 0 {
 			cause.report(Changed, decision, figures)
 			told[cause.plan.pipeline.name] = true

@@ -9,6 +9,8 @@ type Builder struct {
 	policies  []Policy
 	observers []Observer
 	classify  func(error) Class
+	// cautious is the opposite of Idempotent.
+	cautious bool
 }
 
 // New starts a pipeline. The name is that of the dependency, and appears in
@@ -55,6 +57,15 @@ func (b *Builder) Observe(o ...Observer) *Builder {
 // before the other marks, though it cannot undo [NoRetry]. It never sees nil.
 func (b *Builder) Classify(classify func(error) Class) *Builder {
 	b.classify = classify
+	return b
+}
+
+// Idempotent says whether the pipeline's functions are safe to run twice. If
+// they are not, an error that shows that the answer was lost, such as a timeout
+// or a reset, is retried only if it is marked with [Repeatable], or a classifier
+// says so. It is true for [New], and false for the presets.
+func (b *Builder) Idempotent(safe bool) *Builder {
+	b.cautious = !safe
 	return b
 }
 

@@ -32,7 +32,8 @@ func TestAllocationsPerCall(t *testing.T) {
 	}{
 		"four policies":   {defaults(), 1},
 		"both timeouts":   {defaults().Use(timeout.Total(time.Hour)), 1},
-		"no timeout":      {defaults().Without(timeout.AttemptKind), 0},
+		"no timeout":      {defaults().Without(timeout.AttemptKind), 1},
+		"nor any retry":   {defaults().Without(timeout.AttemptKind, retry.Kind), 0},
 		"idle observer":   {defaults().Observe(&selective{wants: func() pipeline.EventType { return pipeline.Updated }}), 1},
 		"breaker refusal": {defaults().Replace(tripped), 0},
 	} {

@@ -7,7 +7,7 @@
 //	total timeout → bulkhead → breaker → retry → hedge → rate limit → attempt timeout → chaos
 //
 // A function tells the policies what its error means with [Expected],
-// [NoRetry], [Uncounted] and [RetryAfter].
+// [NoRetry], [Repeatable], [Uncounted] and [RetryAfter].
 //
 // To write a policy, read [Policy] and then [Call].
 package pipeline

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 )
 
@@ -13,18 +14,12 @@ var calls = sync.Pool{New: func() any { return new(Call) }}
 
 // begin starts a call. The caller defers finish.
 func (p *plan) begin(ctx context.Context) *Call {
-	c := p.newCall(ctx)
+	c, _ := calls.Get().(*Call)
+	c.ctx, c.plan, c.root = ctx, p, c
+	c.newContext, c.idempotent = (*Call).newDeadlineContext, p.idempotent
+	c.tickets = slices.Grow(c.tickets[:0], len(p.stages))[:len(p.stages)]
 	if len(p.observers) > 0 {
 		c.gatherWatchers()
-	}
-	return c
-}
-
-func (p *plan) newCall(ctx context.Context) *Call {
-	c, _ := calls.Get().(*Call)
-	c.ctx, c.plan, c.top = ctx, p, len(p.stages)
-	if len(c.tickets) < c.top {
-		c.tickets = make([]Ticket, c.top)
 	}
 	return c
 }
@@ -33,23 +28,23 @@ func (p *plan) newCall(ctx context.Context) *Call {
 // for as long as an exit asks for another try.
 func (c *Call) run(fn func(context.Context) error) {
 	for again := true; again; again = c.exit() {
-		if c.enter() {
+		if c.enter(len(c.plan.stages)) {
 			c.attempt(fn)
 		}
 	}
 }
 
-// enter goes in through the remaining policies, and reports whether all of
-// them admitted the call.
-func (c *Call) enter() bool {
-	stages := c.plan.stages[:c.top]
-	for i := c.depth; i < len(stages); i++ {
+// enter goes in through the policies before stage top, and reports whether all
+// of them admitted the call.
+func (c *Call) enter(top int) bool {
+	stages, tickets := c.plan.stages[:top], c.tickets[:top]
+	for i := c.position.stage; i < top; i++ {
 		ticket, err := stages[i].policy.Enter(c)
 		if err != nil {
-			c.turnedAway(&stages[i], err)
+			c.turnedAway(err)
 			return false
 		}
-		c.tickets[i], c.depth = ticket, i+1
+		tickets[i], c.position.stage = ticket, i+1
 	}
 	return true
 }
@@ -58,37 +53,42 @@ func (c *Call) enter() bool {
 // one that asked for another try, once that try is due.
 func (c *Call) exit() bool {
 	stages := c.plan.stages
-	for i := c.depth - 1; i >= c.floor; i-- {
-		c.depth = i // first, so that an Exit that panics is not run twice
-		if c.kept && stages[i].holds && c.workGoesOn() {
-			c.held = append(c.held, heldExit{i, c.tickets[i]})
+	for i := c.position.stage - 1; i >= c.position.floor; i-- {
+		c.position.stage = i // first, so that an Exit that panics is not run twice
+		if stages[i].holds && c.workGoesOn() {
+			c.putOffExit()
 			continue
 		}
 		stages[i].policy.Exit(c, c.tickets[i])
-		if c.again && c.awaitNextTry() {
+		if c.nextTry.asked && c.awaitNextTry() {
 			return true
 		}
 	}
-	if c.later != nil {
-		runAll(c.takeLater())
-	}
-	c.settled = true
+	c.lifetime.runLater()
+	c.position.out = true
 	return false
 }
 
+// awaitNextTry waits out the delay, and then for each follower's leave.
 func (c *Call) awaitNextTry() bool {
-	c.again, c.prelude = false, nil
-	c.dropLimitsFrom(c.depth)
-	err := c.Sleep(c.pause)
+	delay := c.nextTry.delay
+	c.nextTry, c.terms = nextTry{}, c.terms.forNextTry(c.position.stage)
+	err := c.Sleep(delay)
+	c.eachFollower(func(t *term) {
+		if err == nil {
+			err = t.follower.BeforeNextTry(c, c.tickets[t.stage])
+		}
+	})
 	if err != nil {
-		c.turnedAway(&c.plan.stages[c.depth], err)
+		c.turnedAway(err)
+		return false
 	}
-	return err == nil
+	return !c.forbidIfWritten() // by work that outlived the last attempt
 }
 
-// turnedAway records that a try ended at s, short of the function.
-func (c *Call) turnedAway(s *stage, reason error) {
-	r := &c.result
+// turnedAway records that a try ended at the present stage, short of the function.
+func (c *Call) turnedAway(reason error) {
+	r, s := &c.result, &c.plan.stages[c.position.stage]
 	r.End, r.Retryable = Refused, false
 	if known := s.lastRefusal.Load(); known != nil && r.Err == nil && known.reason == reason { //nolint:errorlint // identity
 		r.Err = known
@@ -109,7 +109,7 @@ func (c *Call) turnedAway(s *stage, reason error) {
 
 // finish ends a call, however it went.
 func (c *Call) finish() {
-	if !c.settled {
+	if !c.position.out {
 		defer c.conclude()
 		c.unwind()
 		return
@@ -120,20 +120,15 @@ func (c *Call) finish() {
 // unwind gives every entered policy its exit while a panic passes through.
 func (c *Call) unwind() {
 	defer func() {
-		if !c.settled { // an Exit panicked too
+		if !c.position.out { // an Exit panicked too
 			c.unwind()
 		}
 	}()
-	c.aside, c.again = 0, false
 	r := &c.result
 	r.Err, r.End, r.Retryable, r.Provisional = errPanicked, Panicked, false, false
-	if c.attempting {
-		r.Health = Unhealthy
-		c.stopAttemptClock()
-		c.endAttempt()
-	}
-	if c.watchdog != nil {
-		c.watchdog.end()
+	c.nextTry = nextTry{}
+	if c.latest != nil {
+		c.latest.end()
 	}
 	c.exit()
 }
@@ -147,23 +142,13 @@ func (c *Call) conclude() {
 	if c.wants&CallEnded != 0 {
 		c.notifyCallEnded()
 	}
-	if c.kept {
-		c.release()
-		return
-	}
-	c.recycle()
+	c.release()
 }
 
 func (c *Call) recycle() {
-	c.ctx, c.plan, c.progress = nil, nil, progress{}
-	c.limits = c.limits[:0]
-	if len(c.watchers) > 0 {
-		clear(c.watchers)
-		c.watchers = c.watchers[:0]
-	}
-	if c.uncommon {
-		clear(c.locals)
-		c.uncommon, c.rare = false, rare{locals: c.locals[:0], held: c.held[:0]}
-	}
+	c.ctx, c.position, c.nextTry, c.locals = nil, position{}, nextTry{}, emptied(c.locals)
+	c.progress.reset()
+	c.lifetime.reset()
+	c.shared.reset()
 	calls.Put(c)
 }

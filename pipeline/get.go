@@ -51,6 +51,7 @@ func GetOr[T any](ctx context.Context, p *Pipeline, fn func(context.Context) (T,
 	}
 	c := p.plan.Load().begin(ctx)
 	defer c.finish()
+	c.hasFallback = fallback != nil
 	c.run(func(ctx context.Context) (err error) {
 		v, err = fn(ctx)
 		return err

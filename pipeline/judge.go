@@ -12,44 +12,66 @@ import (
 // A Class is what an error means to the policies. See [Builder.Classify].
 type Class uint8
 
-// The classes, each with the mark that has the same effect.
+// The classes, each with the marks that have the same effect.
 const (
 	ClassDefault   Class = iota // no opinion: the marks decide
 	ClassExpected               // not retried, a success: Expected
-	ClassFailure                // retried, a failure: no mark
+	ClassFailure                // retried even if the answer was lost, a failure
 	ClassNoRetry                // not retried, a failure: NoRetry
-	ClassUncounted              // retried, not counted: Uncounted
+	ClassUncounted              // retried even if the answer was lost, not counted
 	ClassIgnored                // not retried, not counted: NoRetry and Uncounted
 )
 
-// judge decides what an attempt's error means, once, for every policy.
-func (c *Call) judge(err error) {
+// judge decides what an attempt's error means, once, for every policy. own is
+// the function's error, and err is that with any timeout that had passed.
+// earlier is what the attempts before it said of the dependency.
+func (c *Call) judge(own, err error, earlier Health) {
 	r := &c.result
-	r.Err = err
 	if IsExpected(err) {
-		r.Health = Healthy
+		r.Err, r.End, r.Health = err, Returned, Healthy
 		return
 	}
-	if r.End = c.callerEnd(); r.End != Returned {
-		r.Health = max(r.Health, Unanswered)
+	err, repeatable := spendRepeatable(err)
+	if end := c.callerEnd(); end != Returned {
+		r.Err, r.End, r.Health = err, end, max(earlier, Unanswered)
 		return
 	}
-	r.Health = Unhealthy // which stands if the classifier panics
-	class := ClassDefault
+	class, classified := c.classify(err)
+	r.Err, r.End, r.Health = err, Returned, class.health()
+	if class == ClassExpected && !classified {
+		r.Err = withoutRepeatable(own) // callers compare answers with ==
+	}
+	if class != ClassFailure && class != ClassUncounted || errors.Is(err, errNoRetry) {
+		return
+	}
+
+	r.MayHaveRun = !repeatable && !classified && !c.idempotent && answerWasLost(own, c.terms.anyExceeded())
+	r.Retryable = !r.MayHaveRun
+	if repeatable {
+		c.writes = nil
+	}
+	c.forbidIfWritten()
+}
+
+// classify also reports whether the class came from the user's classifier.
+func (c *Call) classify(err error) (Class, bool) {
 	if c.plan.classify != nil {
-		class = c.plan.classify(err)
+		if class := c.plan.classify(err); class != ClassDefault {
+			return class, true
+		}
 	}
-	if class == ClassDefault {
-		class = classByMarks(err)
-	}
-	switch class {
+	return classByMarks(err), false
+}
+
+func (c Class) health() Health {
+	switch c {
 	case ClassExpected:
-		r.Health = Healthy
+		return Healthy
 	case ClassUncounted, ClassIgnored:
-		r.Health = Inconclusive
+		return Inconclusive
 	default:
+		return Unhealthy
 	}
-	r.Retryable = (class == ClassFailure || class == ClassUncounted) && !errors.Is(err, errNoRetry)
 }
 
 // anyPermanent matches every error from backoff.Permanent, by that type's Is.
@@ -65,7 +87,11 @@ func classByMarks(err error) Class {
 	case errors.Is(err, errUncounted):
 		return ClassUncounted
 	}
-	return ClassFailure
+	class := classOfReply(err)
+	if _, deferred := RetryDelay(err); deferred && class == ClassExpected {
+		return ClassFailure // whoever asks for a wait wants another attempt
+	}
+	return class
 }
 
 // callerEnd tells how the caller's context has ended, or Returned if it has not.

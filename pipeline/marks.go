@@ -27,6 +27,42 @@ func IsExpected(err error) bool { return errors.Is(err, errExpected) }
 // undo it.
 func NoRetry(err error) error { return mark(err, errNoRetry) }
 
+// Repeatable marks err as coming from a function that is safe to run again,
+// although the answer was lost or a write has left. It never undoes [NoRetry].
+//
+// The mark speaks for the function that returns it. A pipeline further out,
+// whose own function may have done more, does not take it as leave to repeat a
+// write.
+func Repeatable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &repeatable{wrapper: wrapper{err}}
+}
+
+type repeatable struct {
+	wrapper
+	// spent is whether a pipeline has judged the marks inside this one.
+	spent bool
+}
+
+// spendRepeatable reports whether err has a mark of Repeatable that no pipeline
+// has judged yet, and returns err with none.
+func spendRepeatable(err error) (error, bool) { //nolint:revive // the error is a value here
+	if r, ok := errors.AsType[*repeatable](err); ok && !r.spent {
+		return &repeatable{wrapper{err}, true}, true
+	}
+	return err, false
+}
+
+func withoutRepeatable(err error) error {
+	if r, ok := err.(*repeatable); ok && !r.spent { //nolint:errorlint // only the outermost can go
+		return r.err
+	}
+	err, _ = spendRepeatable(Ran(err))
+	return err
+}
+
 // Uncounted marks err as saying nothing about the dependency's health. It may
 // still be retried.
 func Uncounted(err error) error { return mark(err, errUncounted) }

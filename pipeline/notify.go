@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
 )
@@ -62,7 +63,7 @@ func (c *Call) gatherWatchers() {
 	}
 	c.measured = c.wants&AttemptEnded != 0
 	if c.wants&CallEnded != 0 {
-		c.began = c.now()
+		c.began = clock.Now()
 	}
 }
 
@@ -72,16 +73,15 @@ func (c *Call) notifyAttemptStarted() context.Context {
 		w := &c.watchers[i]
 		if w.wants&AttemptStarted != 0 {
 			ctx = w.tell(ctx, &Event{Type: AttemptStarted, Pipeline: c.plan.pipeline, Attempt: c.attempts})
-			c.clockFresh = false
 		}
 		w.attempt = ctx
 	}
 	return ctx
 }
 
-func (c *Call) notifyAttemptEnded() {
+func (c *Call) notifyAttemptEnded(took time.Duration) {
 	e := c.endEvent(AttemptEnded)
-	e.Duration = c.attemptTook
+	e.Duration = took
 	for _, w := range c.watchers {
 		if w.wants&AttemptEnded != 0 {
 			w.tell(w.attempt, &e)
@@ -100,7 +100,7 @@ func (c *Call) endEvent(t EventType) Event {
 }
 
 func (c *Call) report(t EventType, decision string, figures []slog.Attr) {
-	c.notifyDecision(t, c.plan.stages[c.at()].policy.Kind().Name, decision, figures...)
+	c.notifyDecision(t, c.plan.stages[c.position.stage].policy.Kind().Name, decision, figures...)
 }
 
 func (c *Call) notifyDecision(t EventType, policy, decision string, figures ...slog.Attr) {
@@ -116,7 +116,6 @@ func (c *Call) notify(e *Event) {
 	for i := range c.watchers {
 		if w := &c.watchers[i]; w.wants&e.Type != 0 {
 			w.tell(w.call, e)
-			c.clockFresh = false
 		}
 	}
 }

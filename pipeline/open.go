@@ -44,23 +44,15 @@ func (p *plan) open(ctx context.Context, run func(*Call)) (done func(error), err
 
 func (c *Call) runOpen(run func(*Call)) (*Watchdog, error) {
 	defer c.finish()
-	c.opening, c.uncommon = true, true
+	c.newContext = (*Call).newWatchedContext
 	run(c)
 	if c.result.Err != nil {
 		return nil, c.result.Err
 	}
 	c.hold()
-	c.watchdog.lease.call = c
-	return c.watchdog, nil
-}
-
-// keepOrEndWatchdog settles the context of an attempt under Open.
-func (c *Call) keepOrEndWatchdog() {
-	if c.result.Provisional {
-		c.keep()
-	} else if c.watchdog != nil {
-		c.watchdog.endUnlessDetached()
-	}
+	w := c.watchdog()
+	w.lease.call = c
+	return w, nil
 }
 
 // A lease is what a successful Open holds.
@@ -83,14 +75,15 @@ func (l *lease) end(err error) {
 	}
 	c := l.call
 	defer func() {
-		defer runAll(c.takeLater())
-		c.watchdog.end()
+		defer runAll(c.lifetime.takeLater())
+		c.latest.end()
 		c.release()
 	}()
 	defer c.reviseBelow(len(c.plan.stages))
 	c.result.Provisional = false
 	if err != nil {
-		c.judge(c.blameSilence(Ran(err)))
+		c.result.Err, c.result.Health = err, Unhealthy // which stands if the classifier panics
+		c.judge(err, c.blameIdleTimeout(Ran(err)), Healthy)
 	}
 }
 
@@ -101,19 +94,19 @@ func (c *Call) reviseBelow(stage int) {
 	}
 	if stage >= 0 {
 		defer c.reviseBelow(stage) // even if this one panics
-		c.depth = stage
+		c.position.stage = stage
 		c.plan.stages[stage].policy.(Reviser).Revise(c, c.tickets[stage])
 	}
 }
 
-// blameSilence is blameLimits for an error given to done.
-func (c *Call) blameSilence(err error) error {
-	fired := c.watchdog.firedLimit()
+// blameIdleTimeout is blameLimits for an error given to done.
+func (c *Call) blameIdleTimeout(err error) error {
+	fired := c.watchdog().firedLimit()
 	if fired == nil {
 		return err
 	}
-	for i := range c.limits {
-		c.limits[i].exceeded = c.limits[i].Limit == fired
+	for i := range c.terms {
+		c.terms[i].exceeded = c.terms[i].limit == fired
 	}
 	return &explained{c.plan.pipeline.identity, fired.reason(), err}
 }

@@ -90,8 +90,8 @@ func (p *Pipeline) changeObservers(change func([]*subscription) []*subscription)
 	p.plan.Store(&next)
 }
 
-// Update gives a running pipeline the policies and classifier of b; its name
-// and observers stay. If b is not valid, nothing changes.
+// Update gives a running pipeline all that b has but its name, key and
+// observers. If b is not valid, nothing changes.
 //
 // A [Reconfigurer] whose kind is in both takes the new settings and keeps its
 // state: an open circuit stays open, and calls in flight count against a
@@ -118,7 +118,7 @@ func (p *Pipeline) install(b *Builder) *plan {
 		}
 	}
 	next := old.withPolicies(policies)
-	next.classify = b.classify
+	next.classify, next.idempotent = b.classify, !b.cautious
 	for _, a := range next.audiencesNotIn(old) {
 		a.join(p)
 	}

@@ -5,12 +5,15 @@ import "sync/atomic"
 // A plan is a pipeline's chain at one moment. It never changes, so a call that
 // began under one finishes under it.
 type plan struct {
-	pipeline  *Pipeline
-	stages    []stage
-	observers []*subscription
-	classify  func(error) Class
-	racer     Racer // or nil
-	racerAt   int
+	pipeline   *Pipeline
+	stages     []stage
+	observers  []*subscription
+	classify   func(error) Class
+	idempotent bool
+	// repeats is whether a policy stands where attempts are repeated.
+	repeats bool
+	racer   Racer // or nil
+	racerAt int
 }
 
 // A stage is a policy in a plan, with those abilities looked up that a healthy
@@ -25,14 +28,16 @@ type stage struct {
 
 // withPolicies returns a copy of p with another chain, which is in order.
 func (p plan) withPolicies(policies []Policy) *plan {
-	p.stages, p.racer = make([]stage, len(policies)), nil
+	p.stages, p.racer, p.repeats = make([]stage, len(policies)), nil, false
 	for i, policy := range policies {
 		s := &p.stages[i]
-		s.policy, s.perAttempt = policy, policy.Kind().Place > PlaceRetry
+		place := policy.Kind().Place
+		s.policy, s.perAttempt = policy, place > PlaceRetry
+		p.repeats = p.repeats || PlaceBreaker.Inside() < place && place <= PlaceHedge.Inside()
 		_, s.holds = policy.(Holder)
 		_, s.revises = policy.(Reviser)
 		if r, ok := policy.(Racer); ok {
-			p.racer, p.racerAt = r, i
+			p.racer, p.racerAt, p.repeats = r, i, true
 		}
 	}
 	return &p

@@ -17,8 +17,7 @@ type Policy interface {
 	// Kind names the policy and its place. It never changes.
 	Kind() Kind
 	// Enter admits the call, or refuses it with an error. It may wait, with
-	// [Call.Sleep] or on [Call.Context], and returns the error of either. Time
-	// spent waiting in any other way may be charged to the attempt.
+	// [Call.Sleep] or on [Call.Context], and returns the error of either.
 	Enter(*Call) (Ticket, error)
 	// Exit reads [Call.Result], and gives back whatever Enter took.
 	Exit(*Call, Ticket)
@@ -81,6 +80,18 @@ type Refuser interface {
 // policy further in. See [Call.MayRepeat].
 type Gatekeeper interface {
 	MayRepeat(*Call, Ticket) bool
+}
+
+// A Follower hears of each attempt of a call that its policy admitted with
+// [Call.Follow]. Hedged attempts reach it concurrently.
+type Follower interface {
+	// AttemptStarted returns a note to AttemptEnded. It must not wait.
+	AttemptStarted(c *Call, at time.Time) Ticket
+	// AttemptEnded reads that attempt's [Call.Result].
+	AttemptEnded(*Call, Ticket)
+	// BeforeNextTry comes when another try further in is due. As Enter may, it
+	// can wait, or refuse with an error. The ticket is Enter's.
+	BeforeNextTry(*Call, Ticket) error
 }
 
 // A Holder guards something that is in use for as long as the work goes on.

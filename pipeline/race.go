@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,6 +39,7 @@ func (p *Pipeline) Races() bool { return p.plan.Load().racer != nil }
 
 // runRaces is Call.run with a race in place of the policies inside the Racer.
 func runRaces[T any](c *Call, fn func(context.Context) (T, error), discard func(T)) (v T) {
+	c.idempotent = true // whoever races attempts has said so
 	if c.plan.racer == nil {
 		c.run(func(ctx context.Context) (err error) {
 			v, err = fn(ctx)
@@ -45,12 +47,12 @@ func runRaces[T any](c *Call, fn func(context.Context) (T, error), discard func(
 		})
 		return v
 	}
-	c.top = c.plan.racerAt + 1
 	for again := true; again; again = c.exit() {
-		if c.enter() {
-			r := race[T]{call: c, fn: fn, discard: discard, health: c.result.Health}
-			if r := r.run(); r.ran {
-				v = r.value
+		if c.enter(c.plan.racerAt + 1) {
+			r := race[T]{call: c, scope: &countingContext{Context: c.ctx}, fn: fn, discard: discard, health: c.result.Health}
+			c.position.visit(c.plan.racerAt, r.run)
+			if r.best.ran {
+				v = r.best.value
 			}
 		}
 	}
@@ -60,10 +62,11 @@ func runRaces[T any](c *Call, fn func(context.Context) (T, error), discard func(
 // A race is one try at a call, made of concurrent attempts.
 type race[T any] struct {
 	call    *Call
+	scope   *countingContext // counts the writes of all its attempts
 	fn      func(context.Context) (T, error)
 	discard func(T)
 
-	runners crew[*runner[T]]
+	runners workers[*runner[T]]
 	// cancels has an entry for each runner, nil once it has reported.
 	cancels []context.CancelFunc
 	running int
@@ -75,18 +78,17 @@ type race[T any] struct {
 }
 
 // run ends at the first success, or when every attempt has failed.
-func (r *race[T]) run() returned[T] {
+func (r *race[T]) run() {
 	c, racer, began := r.call, r.call.plan.racer, clock.Now()
 	discard := r.discard
-	r.runners = newCrew(c, func(loser *runner[T]) { loser.dispose(discard) })
+	r.runners = newWorkers(c, func(loser *runner[T]) { loser.dispose(discard) })
 	defer r.stop()
 
-	c.aside = -1 // the Racer is the policy being consulted
 	for r.launch(); r.running > 0; {
 		select {
 		case <-r.due:
 			r.due = nil
-			if c.ctx.Err() == nil && racer.Launch(c, len(r.cancels)) {
+			if c.ctx.Err() == nil && r.scope.writes.Load() == 0 && racer.Launch(c, len(r.cancels)) {
 				r.launch()
 			}
 		case report := <-r.runners.reports:
@@ -95,22 +97,31 @@ func (r *race[T]) run() returned[T] {
 			}
 		}
 	}
-	c.adopt(r.best.call) // before the Racer can panic, so that what it holds is freed
-	c.result.Health = r.health
+	r.conclude() // before the Racer can panic, so that what the winner holds is freed
 	if c.Succeeded() {
 		racer.Won(c, r.best.number, clock.Now()-began)
 	}
-	c.aside, c.clockFresh = 0, false
-	return r.best.returned
+}
+
+// conclude gives the call the best result, and what the other attempts add to it.
+func (r *race[T]) conclude() {
+	c, attempts := r.call, r.call.attempts
+	c.adopt(r.best.call)
+	c.attempts, c.result.Health = attempts, r.health
+	if c.writes != nil && c.result.Retryable {
+		c.writes = &r.scope.writes
+		c.forbidIfWritten()
+	}
 }
 
 func (r *race[T]) launch() {
 	c, fn := r.call, r.fn
-	ctx, cancel := context.WithCancel(c.ctx)
+	ctx, cancel := context.WithCancel(r.scope)
 	r.cancels = append(r.cancels, cancel)
 	r.running++
 	next := &runner[T]{number: len(r.cancels), before: c.attempts}
-	next.call = c.branch(ctx)
+	next.call = c.branch(ctx, c.plan.racerAt+1)
+	c.attempts++
 	r.runners.start(func() *runner[T] { return next.run(fn, cancel) })
 
 	if wait, ok := c.plan.racer.Stagger(c, len(r.cancels)); ok {
@@ -136,10 +147,10 @@ func (r *race[T]) weigh(report report[*runner[T]]) bool {
 	}
 	// It was counted as one attempt, but may have been turned away, or repeated.
 	r.call.attempts += finished.call.attempts - finished.before - 1
-	if !result.Retryable {
+	if !result.Retryable || result.askedDelay() > 0 {
 		r.due = nil
 	}
-	if r.best == nil || result.precedence() >= r.best.call.result.precedence() {
+	if r.best == nil || !r.best.call.result.outranks(result) {
 		r.best = finished
 	}
 	return result.Outcome() == Success
@@ -157,7 +168,18 @@ func (r *race[T]) stop() {
 	r.runners.leave()
 }
 
-// precedence picks the result that a race ends with. One that forbids a retry
+// outranks picks the result that a race ends with. Of two alike, it is the one
+// that asks for the longer wait, which the next try must honour.
+func (r Result) outranks(other Result) bool {
+	return cmp.Or(cmp.Compare(r.precedence(), other.precedence()), cmp.Compare(r.askedDelay(), other.askedDelay())) > 0
+}
+
+func (r Result) askedDelay() time.Duration {
+	delay, _ := RetryDelay(r.Err)
+	return delay
+}
+
+// precedence ranks results. One that forbids a retry
 // beats one that allows it, and a refusal, with its promise that nothing ran,
 // stands only if all were refused.
 func (r Result) precedence() int {

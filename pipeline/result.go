@@ -15,6 +15,9 @@ type Result struct {
 	Health Health
 	// Retryable is whether another attempt would be safe, and could help.
 	Retryable bool
+	// MayHaveRun is whether it is not Retryable only because the answer was
+	// lost, or because the attempt sent a write.
+	MayHaveRun bool
 	// Limited is whether the last attempt ran under a [Limit].
 	Limited bool
 	// Provisional marks a success under [Open], which may yet be overturned.

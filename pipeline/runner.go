@@ -1,9 +1,6 @@
 package pipeline
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // A runner is one attempt in a race: a branch of the call, through the
 // policies inside the Racer.
@@ -18,14 +15,14 @@ type runner[T any] struct {
 func (r *runner[T]) run(fn func(context.Context) (T, error), cancel context.CancelFunc) *runner[T] {
 	c := r.call
 	defer func() {
-		if c.watchdog != nil {
-			c.watchdog.ownParent(cancel) // its context may have to outlive the race
+		if w := c.watchdog(); w != nil {
+			w.ownParent(cancel) // its context may have to outlive the race
 		} else {
 			cancel()
 		}
 	}()
 	defer func() {
-		if !c.settled {
+		if !c.position.out {
 			defer c.exitHeld()
 			c.unwind()
 		}
@@ -41,31 +38,25 @@ func (r *runner[T]) run(fn func(context.Context) (T, error), cancel context.Canc
 // dispose cleans up after a runner that finished when its race was over.
 func (r *runner[T]) dispose(discard func(T)) {
 	defer r.call.exitHeld()
-	if r.call.watchdog != nil {
-		defer r.call.watchdog.end()
+	if r.call.latest != nil {
+		defer r.call.latest.end()
 	}
 	r.discard(discard)
 }
 
-// branch returns a call that goes on from where c stands, under ctx.
-func (c *Call) branch(ctx context.Context) *Call {
-	b := c.plan.newCall(ctx)
-	b.floor, b.depth = c.top, c.top
-	b.result, b.attempts, b.measured, b.wants = c.result, c.attempts, c.measured, c.wants
-	b.opening, b.prelude, b.uncommon = c.opening, c.prelude, true
-	copy(b.tickets, c.tickets[:c.top])
-	b.limits = append(b.limits, c.limits...)
-	b.watchers = append(b.watchers, c.watchers...)
-	c.attempts++
+// branch returns a call that goes on from stage, under ctx.
+func (c *Call) branch(ctx context.Context, stage int) *Call {
+	b, _ := calls.Get().(*Call)
+	b.copyFrom(&c.progress)
+	b.ctx, b.position = ctx, position{stage: stage, floor: stage}
+	b.latest = nil // that of an earlier try is not the branch's to end
 	return b
 }
 
-// adopt makes a finished branch's result the call's own.
+// adopt makes the call go on from where a finished branch ended.
 func (c *Call) adopt(b *Call) {
-	c.result, c.watchdog = b.result, b.watchdog
-	copy(c.tickets[c.top:], b.tickets[c.top:b.top])
-	c.limits = append(c.limits[:0], b.limits...)
-	c.held = append(c.held, b.held...)
-	c.locals = append(slices.DeleteFunc(c.locals, func(l local) bool { return l.stage >= c.top }), b.locals...)
+	c.copyFrom(&b.progress)
+	c.lifetime.held = append(c.lifetime.held, b.lifetime.held...)
+	c.locals = c.locals.replaceFrom(b.position.floor, b.locals)
 	b.recycle()
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // A Watchdog keeps time for one attempt under [Open]. With it an adapter makes
-// the timeouts bound silence instead of size. Its methods are safe for
+// the timeouts idle timeouts, which never cut data that flows. Its methods are safe for
 // concurrent use, before and after the function returns.
 //
 // It starts out running, and is paused when the function returns. A timeout
@@ -35,8 +35,9 @@ type Watchdog struct {
 
 type watchdogKey struct{}
 
+// A watchedContext is the attemptContext under Open.
 type watchedContext struct {
-	context.Context
+	countingContext
 	watchdog *Watchdog
 }
 
@@ -44,11 +45,26 @@ func (c *watchedContext) Value(key any) any {
 	if key == (watchdogKey{}) {
 		return c.watchdog
 	}
-	return c.Context.Value(key)
+	return c.countingContext.Value(key)
 }
 
-// String keeps fmt from reading the watchdog without its lock.
-func (c *watchedContext) String() string { return "pipeline.Open" }
+func (c *watchedContext) stop() time.Duration { return c.watchdog.functionReturned() }
+func (c *watchedContext) end()                { c.watchdog.end() }
+
+func (c *watchedContext) settle(succeeded bool) bool {
+	if !succeeded {
+		c.watchdog.endUnlessDetached()
+	}
+	return succeeded
+}
+
+// watchdog returns the latest attempt's, or nil if the call is not under Open.
+func (c *Call) watchdog() *Watchdog {
+	if ctx, ok := c.latest.(*watchedContext); ok {
+		return ctx.watchdog
+	}
+	return nil
+}
 
 // WatchdogOf returns the watchdog of the innermost attempt under [Open] that
 // ctx belongs to, or nil if there is none.
@@ -57,23 +73,23 @@ func WatchdogOf(ctx context.Context) *Watchdog {
 	return w
 }
 
-func (c *Call) newWatchdog(parent context.Context, first *activeLimit) *Watchdog {
-	w := &Watchdog{attempt: c.attempts, started: c.attemptAt, resumed: c.attemptAt}
+func (c *Call) newWatchedContext(parent context.Context, started time.Duration) attemptContext {
+	w := &Watchdog{attempt: c.attempts, started: started, resumed: started}
 	w.ctx.Context, w.cancel = context.WithCancelCause(parent)
 	w.ctx.watchdog = w
-	for _, l := range c.limits {
-		perAttempt := c.plan.stages[l.stage].perAttempt
-		if perAttempt && (w.perAttempt == nil || l.After < w.perAttempt.After) {
-			w.perAttempt = l.Limit
+	for i := range c.terms {
+		t := &c.terms[i]
+		if t.limit != nil && c.plan.stages[t.stage].perAttempt && (w.perAttempt == nil || t.limit.After < w.perAttempt.After) {
+			w.perAttempt = t.limit
 		}
 	}
-	if first != nil {
+	if first := c.terms.firstLimit(c.position.stage); first != nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.limit, w.window = first.Limit, first.deadline-c.attemptAt
+		w.limit, w.window = first.limit, first.deadline-w.started
 		w.tickIn(w.window)
 	}
-	return w
+	return &w.ctx
 }
 
 // Attempt returns the attempt's number, from 1.

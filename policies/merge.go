@@ -46,7 +46,7 @@ func (r *resolved) heir() *resolved {
 
 // builder returns one with new policies, and so with state of its own.
 func (r *resolved) builder(name string) *pipeline.Builder {
-	b := pipeline.New(name)
+	b := pipeline.New(name).Idempotent(false)
 	for _, m := range r.sections {
 		b.Use(m.policies()...)
 	}

@@ -1,12 +1,14 @@
 // Package retry repeats a failed attempt, after a growing delay and within a
 // budget.
 //
-// It takes the function to be safe to repeat. Mark an error with
-// [pipeline.NoRetry] where it is not, or leave retry out of the pipeline.
+// In a pipeline built by hand it takes the function to be safe to repeat: mark
+// an error with [pipeline.NoRetry] where it is not. The presets do not repeat an
+// attempt whose answer was lost. See [pipeline.Builder.Idempotent].
 package retry
 
 import (
 	"log/slog"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -88,6 +90,8 @@ func (r *Retry) Exit(c *pipeline.Call, _ pipeline.Ticket) {
 		}
 	case result.End == pipeline.Refused && c.Attempts() > 0:
 		c.Explain(giveUp(c, ReasonRefused))
+	case result.MayHaveRun:
+		c.Report("declined", slog.String("reason", "may_have_run"), slog.Int("attempt", c.Attempts()))
 	default:
 		c.Report("declined", slog.String("reason", declineReasons[result.End]), slog.Int("attempt", c.Attempts()))
 	}
@@ -119,8 +123,10 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 		if asked > config.MaxDelay {
 			return 0, ReasonRetryAfter
 		}
-		if asked > delay || isExact(c.Result().Err) {
+		if isExact(c.Result().Err) {
 			delay = asked
+		} else if asked > delay {
+			delay = asked + spread(c, config, asked)
 		}
 	}
 	if left, ok := c.TimeLeft(); ok && delay >= left {
@@ -131,6 +137,20 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 	}
 	s.retries++
 	return delay, ""
+}
+
+// spread returns up to a fifth more than a dependency asked for, so that the
+// calls that it turned away together do not come back together. It never costs
+// a call its retry.
+func spread(c *pipeline.Call, config *Config, asked time.Duration) time.Duration {
+	most := min(asked/5, config.MaxDelay-asked)
+	if left, ok := c.TimeLeft(); ok {
+		most = min(most, (left-asked)/2)
+	}
+	if config.NoJitter || most <= 0 {
+		return 0
+	}
+	return rand.N(most)
 }
 
 func giveUp(c *pipeline.Call, reason Reason) error {

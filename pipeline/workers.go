@@ -2,10 +2,10 @@ package pipeline
 
 import "runtime"
 
-// A crew runs jobs for a call on other goroutines. Each job holds the call's
+// workers run jobs for a call on other goroutines. Each job holds the call's
 // slots until it ends, and its result goes to exactly one place: the caller,
 // or cleanUp once the caller has left.
-type crew[R any] struct {
+type workers[R any] struct {
 	call    *Call
 	reports chan report[R]
 	left    chan struct{}
@@ -18,11 +18,11 @@ type report[R any] struct {
 	panicked any // nil after runtime.Goexit
 }
 
-func newCrew[R any](c *Call, cleanUp func(R)) crew[R] {
-	return crew[R]{c, make(chan report[R]), make(chan struct{}), cleanUp}
+func newWorkers[R any](c *Call, cleanUp func(R)) workers[R] {
+	return workers[R]{c, make(chan report[R]), make(chan struct{}), cleanUp}
 }
 
-func (w crew[R]) start(job func() R) {
+func (w workers[R]) start(job func() R) {
 	w.call.hold()
 	p := w.call.plan.pipeline
 	go func() {
@@ -41,7 +41,7 @@ func (w crew[R]) start(job func() R) {
 }
 
 // take accepts a report, and repeats its panic on the caller's goroutine.
-func (w crew[R]) take(r report[R]) R {
+func (w workers[R]) take(r report[R]) R {
 	w.call.release()
 	switch {
 	case r.panicked != nil:
@@ -53,10 +53,10 @@ func (w crew[R]) take(r report[R]) R {
 }
 
 // leave stops waiting for the jobs that are still running.
-func (w crew[R]) leave() { close(w.left) }
+func (w workers[R]) leave() { close(w.left) }
 
 // dispose has no caller to hand a panic to, and must not kill the process.
-func (w crew[R]) dispose(p *Pipeline, r report[R]) {
+func (w workers[R]) dispose(p *Pipeline, r report[R]) {
 	defer p.contain("clean-up after a call")
 	defer w.call.release()
 	if r.returned {

@@ -1,0 +1,19 @@
+package pipeline
+
+// A position is where a call stands in its chain.
+type position struct {
+	// stage is the policy that is being consulted. Those from floor up to it
+	// have been entered, and are owed an Exit.
+	stage int
+	// floor is zero, except in a branch of a race.
+	floor int
+	// out is whether the call has come all the way out.
+	out bool
+}
+
+// visit runs f as the policy at stage, and comes back even if f panics.
+func (p *position) visit(stage int, f func()) {
+	defer func(home int) { p.stage = home }(p.stage)
+	p.stage = stage
+	f()
+}
