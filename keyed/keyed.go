@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/pipeline"
@@ -32,7 +33,8 @@ type Recipe func(key string) *pipeline.Builder
 // A Group makes pipelines on demand, and keeps a bounded number of them. To
 // make room it drops one that has not been asked for lately, and only one whose
 // own policies are idle (see [pipeline.Idler]): making room never hands out
-// fresh slots or closes a circuit. It is safe for concurrent use.
+// fresh slots or closes a circuit. Keys that are failing go last. It is safe
+// for concurrent use.
 type Group struct {
 	name    string
 	maxKeys int
@@ -44,9 +46,12 @@ type Group struct {
 	ring       []*member
 	hand       int  // the next in ring to be considered for dropping
 	crowded    bool // the last search for room found none
+	failing    int  // members that were, when last considered
+	drops      int64
+	lastDrop   time.Time
 	overflow   *pipeline.Pipeline
 	overflowed bool // overflow has been handed out
-	dropped    dropped
+	dropped    *dropped
 }
 
 // New returns an empty group. It tries the recipe once, with [OverflowKey], and
@@ -61,7 +66,10 @@ func New(recipe Recipe, c Config) (*Group, error) {
 	if check.NotNegative(&mistakes, "MaxKeys", c.MaxKeys); mistakes != nil {
 		return nil, &pipeline.BuildError{Pipeline: overflow.Name(), Mistakes: mistakes}
 	}
-	return &Group{name: overflow.Name(), maxKeys: cmp.Or(c.MaxKeys, 1000), recipe: recipe, overflow: overflow}, nil
+	return &Group{
+		name: overflow.Name(), maxKeys: cmp.Or(c.MaxKeys, 1000), recipe: recipe, overflow: overflow,
+		dropped: &dropped{changed: map[string]*pipeline.Pipeline{}},
+	}, nil
 }
 
 // Name returns the name that the group's pipelines share.
@@ -75,6 +83,7 @@ func (g *Group) Pipeline(key string) (*pipeline.Pipeline, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.takeBack()
 	if p := g.find(key); p != nil {
 		return p, nil
 	}
@@ -94,6 +103,22 @@ func (g *Group) Pipeline(key string) (*pipeline.Pipeline, error) {
 	return p, nil
 }
 
+// Lookup returns the pipeline that key has, if it has one. It is for looking
+// on: it makes none, and does not count as use.
+func (g *Group) Lookup(key string) (*pipeline.Pipeline, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if key == OverflowKey && g.overflowed {
+		return g.overflow, true
+	}
+	found, _ := g.members.Load(key)
+	if m, ok := found.(*member); ok {
+		return m.pipeline, true
+	}
+	p := g.dropped.find(key)
+	return p, p != nil
+}
+
 func (g *Group) find(key string) *pipeline.Pipeline {
 	found, _ := g.members.Load(key)
 	m, ok := found.(*member)
@@ -111,7 +136,7 @@ func (g *Group) build(key string) (*pipeline.Pipeline, error) {
 	if err := g.checkName(b); err != nil {
 		return nil, err
 	}
-	return b.Key(key).Observe(g.observers...).Build()
+	return b.Key(key).Observe(g.dropped).Observe(g.observers...).Build()
 }
 
 func (g *Group) checkName(b *pipeline.Builder) error {
@@ -125,7 +150,8 @@ func (g *Group) checkName(b *pipeline.Builder) error {
 // [OverflowKey] is among them once it has been handed out.
 func (g *Group) Pipelines() []*pipeline.Pipeline {
 	g.mu.Lock()
-	all := g.kept()
+	g.takeBack()
+	all := append(g.kept(), g.dropped.held()...)
 	if g.overflowed {
 		all = append(all, g.overflow)
 	}
@@ -147,7 +173,7 @@ func (g *Group) kept() []*pipeline.Pipeline {
 
 // alive returns every pipeline that a caller could be using.
 func (g *Group) alive() []*pipeline.Pipeline {
-	return slices.AppendSeq(append(g.kept(), g.overflow), g.dropped.all())
+	return append(append(g.kept(), g.overflow), g.dropped.all()...)
 }
 
 // Attach adds an observer to every pipeline of the group, present and future.

@@ -244,3 +244,72 @@ func TestAFullGroupIsNotSearchedWholeForEachNewKey(t *testing.T) {
 	idle = true
 	testkit.Equal(t, "key", g.of("new").Key(), "new")
 }
+
+func TestACircuitThatOpensAfterItsKeyWasDroppedIsKept(t *testing.T) {
+	for name, observers := range map[string][]pipeline.Observer{"alone": nil, "observed": {new(pipelinetest.Recorder)}} {
+		testkit.Virtually(t, name, func(t *testing.T) {
+			circuits, err := keyed.New(func(key string) *pipeline.Builder {
+				return withSlots(1)(key).Without(bulkhead.Kind).Observe(observers...)
+			}, keyed.Config{MaxKeys: 2})
+			testkit.Is(t, err)
+			g := group{circuits, t}
+			_ = g.do("down", func(context.Context) error {
+				g.churn(5)
+				testkit.Equal(t, "keys in mid-call", g.keys(), "3 4")
+				return testkit.ErrDown
+			})
+			runtime.GC()
+			g.churn(100)
+			testkit.Equal(t, "keys", g.keys(), "99 down")
+			testkit.Is(t, g.do("down", testkit.Succeed), breaker.ErrOpen)
+		})
+	}
+}
+
+func withPatientCircuit(string) *pipeline.Builder {
+	return pipeline.New("hosts").Use(breaker.New(breaker.Config{ConsecutiveFailures: 5, OpenFor: time.Hour}))
+}
+
+func TestFailingKeysStayLongEnoughToOpenTheirCircuits(t *testing.T) {
+	hosts, err := keyed.New(withPatientCircuit, keyed.Config{MaxKeys: 50})
+	testkit.Is(t, err)
+	g := group{hosts, t}
+	for range 5 {
+		_, _, _ = g.do("x", testkit.Fail), g.do("y", testkit.Fail), g.do("z", testkit.Fail)
+		g.churn(200)
+		runtime.GC()
+	}
+	for _, key := range []string{"x", "y", "z"} {
+		testkit.Is(t, g.do(key, testkit.Succeed), breaker.ErrOpen)
+	}
+}
+
+func TestFailingKeysDoNotKeepOthersOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hosts, err := keyed.New(withPatientCircuit, keyed.Config{MaxKeys: 4})
+		testkit.Is(t, err)
+		g := group{hosts, t}
+		for i := range 100 {
+			key := "down" + strconv.Itoa(i)
+			testkit.Equal(t, "key", g.of(key).Key(), key)
+			_ = g.do(key, testkit.Fail)
+		}
+		g.churn(20)
+		time.Sleep(10 * time.Minute)
+		g.churn(20)
+		testkit.Equal(t, "failed long ago, and kept", strings.Contains(g.keys(), "down"), false)
+	})
+}
+
+func TestLookingOnMakesNothingAndTellsHowFullTheGroupIs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGroup(t, 3)
+		_, found := g.Lookup("0")
+		testkit.Equal(t, "found", found, false)
+		testkit.Equal(t, "stats", g.Stats(), keyed.Stats{MaxKeys: 3})
+		g.churn(5)
+		p, _ := g.Lookup("4")
+		testkit.Equal(t, "pipeline", p, g.of("4"))
+		testkit.Equal(t, "stats", g.Stats(), keyed.Stats{Keys: 3, MaxKeys: 3, Dropped: 2, LastDropped: time.Now()})
+	})
+}

@@ -1,7 +1,8 @@
 // Package policies holds named definitions that teams share, and makes
 // pipelines of them.
 //
-// [Standard] is the quickest start. A [Registry] reads definitions from YAML or
+// [Standard] is the quickest start, and [Extend] changes single settings of a
+// preset. A [Registry] reads definitions from YAML or
 // JSON files, from an [io/fs.FS] or from Go values:
 //
 //	version: 1

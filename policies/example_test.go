@@ -9,11 +9,22 @@ import (
 
 	"github.com/seawall-go/seawall/policies"
 	"github.com/seawall-go/seawall/retry"
-	"github.com/seawall-go/seawall/timeout"
 )
 
+func ExampleExtend() {
+	p, err := policies.Extend("standard").
+		AttemptTimeout(2 * time.Second).
+		Retry(retry.Config{MaxAttempts: 2}). // the preset's budget stays
+		Builder("inventory").Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(p.Do(context.Background(), func(context.Context) error { return nil }))
+	// Output: <nil>
+}
+
 func ExampleStandard() {
-	p, err := policies.Standard("inventory").Replace(timeout.Attempt(2 * time.Second)).Build()
+	p, err := policies.Standard("inventory").Build()
 	if err != nil {
 		log.Fatal(err)
 	}

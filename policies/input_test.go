@@ -308,3 +308,19 @@ func TestAMangledFileLoadsOrSaysWhy(t *testing.T) {
 		loadsOrSaysWhy(t, strings.Join(parts, " "))
 	})
 }
+
+func TestHintsStopBeforeTheyCostMoreThanTheFile(t *testing.T) {
+	text, long := "policies:\n", strings.Repeat("x", 190)
+	for i := range 100 {
+		text += fmt.Sprintf("  %s%d: {}\n", long, i)
+	}
+	text += "pipelines:\n"
+	for i := range 200 {
+		text += fmt.Sprintf("  p%d: {extends: y%s%[1]d}\n", i, long)
+	}
+	err := tryLoad(text)
+	testkit.Equal(t, "mistakes", strings.Count(err.Error(), "nothing is named"), 200)
+	if hints := strings.Count(err.Error(), "did you mean"); hints < 1 || hints > 10 {
+		t.Errorf("%d hints, each of four million comparisons", hints)
+	}
+}

@@ -80,13 +80,13 @@ const maxProblems = 1000
 
 // A report gathers problems. One that is inherited many times counts once.
 type report struct {
-	ranks   map[Problem]int
-	order   []Problem
-	omitted int
-	causes  []error
+	ranks    map[Problem]int
+	problems []Problem
+	omitted  int
+	causes   []error
 
 	hints    map[question]string
-	compared int
+	hintWork int
 }
 
 func newReport() report { return report{ranks: map[Problem]int{}, hints: map[question]string{}} }
@@ -95,10 +95,10 @@ func (r *report) add(at place, key, format string, args ...any) {
 	p := Problem{at.Origin, join(at.owner, key), fmt.Sprintf(format, args...)}
 	switch _, seen := r.ranks[p]; {
 	case seen:
-	case len(r.order) == maxProblems:
+	case len(r.problems) == maxProblems:
 		r.omitted++
 	default:
-		r.ranks[p], r.order = at.rank, append(r.order, p)
+		r.ranks[p], r.problems = at.rank, append(r.problems, p)
 	}
 }
 
@@ -108,25 +108,24 @@ type question struct{ choices, word string }
 // hint suggests one of known. It gives up before its work can grow with the
 // square of a large file.
 func (r *report) hint(choices, word string, known func() []string) string {
-	const mostCompared = 200_000
 	q := question{choices, word}
 	hint, asked := r.hints[q]
-	if !asked && r.compared < mostCompared {
+	if !asked && r.hintWork < suggest.MaxWork {
 		names := known()
 		hint = suggest.Hint(word, names)
-		r.hints[q], r.compared = hint, r.compared+len(names)
+		r.hints[q], r.hintWork = hint, r.hintWork+suggest.Work(word, names)
 	}
 	return hint
 }
 
 func (r *report) err() error {
-	if len(r.order) == 0 {
+	if len(r.problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(r.order, func(a, b Problem) int {
+	slices.SortStableFunc(r.problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(r.ranks[a], r.ranks[b]), cmp.Compare(a.Origin.Line, b.Origin.Line))
 	})
-	return &Error{r.order, r.omitted, r.causes}
+	return &Error{r.problems, r.omitted, r.causes}
 }
 
 // shown returns a user's text in a form that is short and stays on one line.

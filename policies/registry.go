@@ -36,6 +36,7 @@ type Registry struct {
 	pipelines map[string]*entry
 	groups    map[string]*groupEntry
 	listeners []*listener
+	last      Reload
 }
 
 type entry struct {

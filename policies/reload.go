@@ -25,6 +25,21 @@ func (r *Registry) Reload() error {
 	return r.reloadIf(context.Background(), func(reading) bool { return true })
 }
 
+// A Reload is one attempt to apply the sources again.
+type Reload struct {
+	At time.Time
+	// Err says why it was refused, or is nil if it was applied.
+	Err error
+}
+
+// LastReload returns the latest, by [Registry.Reload] or [Registry.Watch]. It is
+// zero before the first.
+func (r *Registry) LastReload() Reload {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.last
+}
+
 // Watch reloads whenever the sources change, until ctx ends. It reads them each
 // second, by name, so it follows an editor's rename and the swap of a Kubernetes
 // ConfigMap. Nothing is applied until two readings in a row agree, so a file
@@ -54,6 +69,9 @@ func (r *Registry) reloadIf(ctx context.Context, wanted func(reading) bool) erro
 			return changes{}, nil
 		}
 		c, err := r.apply(now)
+		r.mu.Lock()
+		r.last = Reload{time.Now(), err}
+		r.mu.Unlock()
 		r.journal.record(ctx, c, err)
 		return c, err
 	}()

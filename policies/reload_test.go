@@ -276,3 +276,20 @@ func TestAReloadDoesNotFollowTheWorkingDirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testkit.Is(t, r.Reload())
 }
+
+func TestTheLastReloadSaysWhyItWasRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk(only("retry: on"))
+		r := d.load(t)
+		testkit.Equal(t, "before any", r.LastReload(), policies.Reload{})
+		go r.Watch(t.Context())
+		d.write(only("retyr: on"))
+		time.Sleep(3 * time.Second)
+		refused := r.LastReload()
+		problems(t, refused.Err, "a.yaml:2: pipelines.p.retyr: unknown key")
+		d.write(only("retry: on"))
+		time.Sleep(3 * time.Second)
+		testkit.Is(t, r.LastReload().Err)
+		testkit.Equal(t, "later", r.LastReload().At.After(refused.At), true)
+	})
+}

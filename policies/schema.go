@@ -2,9 +2,7 @@ package policies
 
 import (
 	"encoding/json"
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -34,7 +32,7 @@ func (r *Registry) Schema() ([]byte, error) {
 func (f format) schema() *jsonschema.Schema {
 	definition, target := closedObject(), &jsonschema.Schema{}
 	addProperty(definition, keyExtends, orOff(&jsonschema.Schema{
-		Description: "The definition or preset to start from.", Type: "string", Examples: anys(slices.Sorted(maps.Keys(presets))),
+		Description: "The definition or preset to start from.", Type: "string", Examples: anys(presetNames()),
 	}))
 	target.Enum = anys(f.targets())
 	addProperty(definition, keyLocked, &jsonschema.Schema{

@@ -8,7 +8,6 @@ import (
 
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
-	"github.com/seawall-go/seawall/otel"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/retry"
 )
@@ -39,26 +38,27 @@ func isPreset(name string) bool {
 	return ok
 }
 
+func presetNames() []string { return slices.Sorted(maps.Keys(presets)) }
+
 func (c *compiler) presetLayers() []*layer {
 	var layers []*layer
-	for _, name := range slices.Sorted(maps.Keys(presets)) {
+	for _, name := range presetNames() {
 		layers = append(layers, c.layerOf(id{name, true}, presets[name], place{Origin: Origin{File: "preset " + name}}))
 	}
 	return layers
 }
 
-var standard = sync.OnceValue(func() *resolved {
-	return newCompiler(builtin).compile(nil)[id{"standard", true}]
-})
+var compiledPresets = sync.OnceValue(func() catalog { return newCompiler(builtin).compile(nil) })
 
 // Standard returns a builder with the settings that suit most dependencies: a
 // 35 s total timeout, the default bulkhead, a breaker that judges the last 50
 // calls with a second's grace, a retry whose reserve of 20 refills at one a
 // second, and a 10 s attempt timeout. It is the preset "standard" of files.
+// To change some of its settings and keep the rest, use [Extend].
 //
 // The pipeline reports to the global OpenTelemetry providers, and to o. An
 // observer from package otel replaces the former, and [NoTelemetry] removes it,
 // whether it is among o or given to Observe afterwards.
 func Standard(name string, o ...pipeline.Observer) *pipeline.Builder {
-	return standard().builder(name).Observe(defaultTelemetry{otel.New()}).Observe(o...)
+	return observed(compiledPresets()[id{"standard", true}].builder(name), o)
 }

@@ -16,7 +16,8 @@ type Values struct {
 	Pipelines map[string]Definition
 }
 
-// A Definition is one entry of [Values].
+// A Definition is one entry of [Values] or, through [Definition.Builder], a
+// pipeline's settings with no registry.
 type Definition struct {
 	// Extends names the parent, if any.
 	Extends string

@@ -33,6 +33,10 @@ func instant(clock time.Duration) time.Time { return origin.Add(clock) }
 // forever is longer than any wait, and leaves room to add to it.
 const forever = 100 * 365 * 24 * time.Hour
 
+// timerSlack is the most lateness that waiters make up for. Making up for more,
+// as after the process was paused, would send a burst.
+const timerSlack = 2 * time.Millisecond
+
 // take gets a token if there is one and nobody is waiting for it.
 func (b *bucket) take() bool {
 	b.mu.Lock()
@@ -68,9 +72,10 @@ func (b *bucket) leave() {
 func (b *bucket) claim(joined time.Duration, alarm *time.Timer) time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	from := max(b.changed, joined)
+	now := clock.Now()
+	from := max(b.changed, joined, now-timerSlack)
 	due := from + b.timeToGather(1, from)
-	if wait := due - clock.Now(); wait > 0 {
+	if wait := due - now; wait > 0 {
 		b.alarm = alarm
 		alarm.Reset(wait)
 		return wait

@@ -12,13 +12,12 @@ import (
 // A waiter is a call in line.
 type waiter struct {
 	call            *pipeline.Call
-	config          *Config // under which it was promised a token in time
 	joined, longest time.Duration
 }
 
 func (l *Limiter) queue(c *pipeline.Call) error {
-	w := waiter{call: c, config: l.config.Load(), joined: clock.Now()}
-	w.longest = w.config.MaxWait
+	maxWait := l.config.Load().MaxWait
+	w := waiter{call: c, joined: clock.Now(), longest: maxWait}
 	left, bounded := c.TimeLeft()
 	if bounded {
 		// Half is kept for the work. Otherwise a long line admits only calls
@@ -27,7 +26,7 @@ func (l *Limiter) queue(c *pipeline.Call) error {
 	}
 	wait, joined := l.bucket.join(w.longest)
 	if !joined {
-		if wait > w.config.MaxWait {
+		if wait > maxWait {
 			return refuse(c, "rate", wait)
 		}
 		return refuse(c, "deadline", wait)
@@ -67,7 +66,8 @@ func (l *Limiter) await(ctx context.Context, w waiter) error {
 		if wait == 0 {
 			return nil
 		}
-		if l.config.Load() != w.config && clock.Now()+wait-w.joined > w.longest {
+		// The rate may have been lowered, or the process paused, since w joined.
+		if clock.Now()+wait-w.joined > w.longest+timerSlack {
 			return refuse(w.call, "rate", wait)
 		}
 		select {

@@ -208,3 +208,40 @@ func TestNoIntervalSeesMoreThanRateTimesLengthPlusBurst(t *testing.T) {
 		})
 	}
 }
+
+func TestThePauseOfAProcessIsNotMadeUpForWithABurst(t *testing.T) {
+	const maxWait, burst = 10 * time.Second, 10
+	for _, pause := range []time.Duration{2 * time.Second, 30 * time.Second} {
+		testkit.Virtually(t, pause.String(), func(t *testing.T) {
+			// Every waiter stands still once it has its place in line.
+			freeze := pipeline.ObserverFunc(func(ctx context.Context, e pipeline.Event) context.Context {
+				if e.Decision == "delayed" {
+					time.Sleep(pause)
+				}
+				return ctx
+			})
+			p := testkit.Build(t, pipeline.New("partner").Use(ratelimit.New(ratelimit.Config{PerSecond: 50, Burst: burst, MaxWait: maxWait})).Observe(freeze))
+			began, attempts := time.Now(), make(chan time.Duration, 500)
+			var callers sync.WaitGroup
+			for range cap(attempts) {
+				callers.Go(func() {
+					_ = p.Do(t.Context(), func(context.Context) error { attempts <- time.Since(began); return nil })
+				})
+			}
+			callers.Wait()
+			close(attempts)
+			soon := 0
+			for at := range attempts {
+				if at >= pause && at <= pause+100*time.Millisecond {
+					soon++
+				}
+			}
+			if soon < burst || soon > burst+5 {
+				t.Errorf("%d attempts in the 100 ms after the pause", soon)
+			}
+			if took := time.Since(began); took > max(pause, maxWait) {
+				t.Errorf("the last call waited %v", took)
+			}
+		})
+	}
+}

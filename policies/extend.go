@@ -1,0 +1,93 @@
+package policies
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/otel"
+	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/retry"
+)
+
+// Extend starts a definition from a preset: "standard", "interactive",
+// "background" or "write". Its methods change single settings and keep the
+// rest, as a file does:
+//
+//	policies.Extend("standard").Retry(retry.Config{MaxAttempts: 2}).Builder("inventory").Build()
+//
+// A zero field keeps the preset's value. Each method returns a new definition,
+// so one can be the base of many.
+func Extend(preset string) Definition { return Definition{Extends: preset} }
+
+// AttemptTimeout returns d with another timeout for each attempt.
+func (d Definition) AttemptTimeout(limit time.Duration) Definition {
+	return with(d, "timeout", Timeout{Attempt: limit}, caller())
+}
+
+// TotalTimeout returns d with another timeout for the whole call.
+func (d Definition) TotalTimeout(limit time.Duration) Definition {
+	return with(d, "timeout", Timeout{Total: limit}, caller())
+}
+
+// Bulkhead returns d with the fields of c that are not zero.
+func (d Definition) Bulkhead(c bulkhead.Config) Definition { return with(d, "bulkhead", c, caller()) }
+
+// Breaker returns d with the fields of c that are not zero.
+func (d Definition) Breaker(c breaker.Config) Definition { return with(d, "breaker", c, caller()) }
+
+// Retry returns d with the fields of c that are not zero.
+func (d Definition) Retry(c retry.Config) Definition { return with(d, "retry", c, caller()) }
+
+// Unset returns d without inherited policies, such as "retry", or fields, such
+// as "timeout.total". It is off in a file: a field goes back to its default.
+func (d Definition) Unset(paths ...string) Definition {
+	d.Off = slices.Concat(d.Off, paths)
+	return d
+}
+
+func with[Config any](d Definition, section string, config Config, origin Origin) Definition {
+	d.Set = append(slices.Clip(d.Set), Settings{section, reflect.ValueOf(&config).Elem(), origin})
+	return d
+}
+
+// Builder returns a builder with new policies, which reports as that of
+// [Standard] does. d may extend only a preset; other parents need a [Registry].
+// Build reports any mistake, such as an unknown preset.
+func (d Definition) Builder(name string, o ...pipeline.Observer) *pipeline.Builder {
+	c := newCompiler(builtin)
+	c.rank = 1
+	alone := &definition{id: id{name: name}}
+	alone.layers = []*layer{c.layerOf(alone.id, d, place{Origin: caller(), rank: c.rank})}
+	if preset := compiledPresets()[id{d.Extends, true}]; preset != nil {
+		alone.parent = &definition{id: id{d.Extends, true}, resolved: preset, fresh: true}
+	} else if d.Extends != "" {
+		c.add(alone.layers[0].at, keyExtends, "no preset is named %s%s", shown(d.Extends), c.hint(keyExtends, d.Extends, presetNames))
+	}
+	b := c.merge(alone).builder(name)
+	if len(c.problems) > 0 {
+		b.Use(mistaken(c.problems))
+	}
+	return observed(b, o)
+}
+
+func observed(b *pipeline.Builder, o []pipeline.Observer) *pipeline.Builder {
+	return b.Observe(defaultTelemetry{otel.New()}).Observe(o...)
+}
+
+// mistaken is a policy that only carries a definition's mistakes to Build.
+type mistaken []Problem
+
+func (mistaken) Kind() pipeline.Kind                           { return pipeline.Kind{Name: "policies"} }
+func (mistaken) Enter(*pipeline.Call) (pipeline.Ticket, error) { return 0, nil }
+func (mistaken) Exit(*pipeline.Call, pipeline.Ticket)          {}
+
+func (m mistaken) Validate() []pipeline.Mistake {
+	mistakes := make([]pipeline.Mistake, len(m))
+	for i, p := range m {
+		mistakes[i].Want = p.Message
+	}
+	return mistakes
+}
