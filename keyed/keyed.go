@@ -163,6 +163,10 @@ func (g *Group) Pipelines() []*pipeline.Pipeline {
 // Describe returns the policies and settings that the recipe gives [OverflowKey].
 func (g *Group) Describe() pipeline.Description { return g.overflow.Describe() }
 
+// Policies returns the policies that the recipe gave [OverflowKey]. Any of them
+// that another key has too is shared by the group.
+func (g *Group) Policies() []pipeline.Policy { return g.overflow.Policies() }
+
 func (g *Group) kept() []*pipeline.Pipeline {
 	kept := make([]*pipeline.Pipeline, len(g.ring), len(g.ring)+1)
 	for i, m := range g.ring {
