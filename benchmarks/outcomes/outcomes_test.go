@@ -1,28 +1,47 @@
 package outcomes_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/seawall-go/seawall/benchmarks/outcomes"
+	"github.com/seawall-go/seawall/internal/incident"
 )
 
-func TestStandardMeetsItsTargets(t *testing.T) {
-	for _, target := range outcomes.Targets() {
-		t.Run(fmt.Sprint(target.Scenario.Name, " at ", target.Rate), func(t *testing.T) {
-			if r := outcomes.Simulate(t, target.Scenario, outcomes.Seawall, target.Rate); !target.Met(r) {
-				t.Errorf("got %+v, want: %s", r, target.Want)
-			}
-		})
+func play(t *testing.T, contenders []outcomes.Contender, names ...string) outcomes.Runs {
+	t.Helper()
+	var incidents []incident.Incident
+	for _, name := range names {
+		i, _ := incident.Named(name)
+		incidents = append(incidents, i)
+	}
+	runs, err := outcomes.Play(incidents, outcomes.Setups([]float64{20}, []uint64{1}), contenders)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return runs
+}
+
+// A peer that is set up wrongly would flatter Seawall.
+func TestEveryPeerProtectsAndRepeatsNoWrite(t *testing.T) {
+	for _, run := range play(t, outcomes.Contenders(), "down", "flaky", "hung", "restart-writes") {
+		if run.RanTwice > 0 {
+			t.Errorf("%s, %s: %d writes ran twice", run.Contender.Name, run.Incident.Name, run.RanTwice)
+		}
+		switch key := run.Contender.Key; {
+		case key == outcomes.TimeoutAlone.Key:
+		case run.Incident.Name == "down" && (run.Noticed == incident.Never || !run.Recovered):
+			t.Errorf("%s: when down, its circuit did not open and close", run.Contender.Name)
+		case run.Incident.Name == "flaky" && key != "gobreaker-1" && run.Load < 1.1:
+			t.Errorf("%s: when flaky, it made %.2f attempts a call", run.Contender.Name, run.Load)
+		}
 	}
 }
 
-// The scenarios must be as hard as they say.
-func TestRetriesAloneMakeThingsWorse(t *testing.T) {
-	if r := outcomes.Simulate(t, outcomes.Overload, outcomes.Retryable, 10); r.Recovered {
-		t.Errorf("overloaded, it recovered: %+v", r)
+func TestAnIncidentCountsOnceInATotal(t *testing.T) {
+	run := func(name string, lost float64) *outcomes.Run {
+		return &outcomes.Run{Incident: incident.Incident{Name: name}, Result: incident.Result{Costs: incident.Costs{Lost: lost}}}
 	}
-	if r := outcomes.Simulate(t, outcomes.Layers, outcomes.Assembled, 10); r.Load < 25 {
-		t.Errorf("three layers did not multiply the load: %+v", r)
+	if got := (outcomes.Runs{run("a", 1), run("a", 3), run("b", 10)}).Total().Lost; got != 12 {
+		t.Errorf("got %v, want 12", got)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/seawall-go/seawall/benchmarks/outcomes"
 	"github.com/seawall-go/seawall/benchmarks/overhead"
 )
 
@@ -43,29 +42,14 @@ func overheadPanels(rows []timedRow) []panel {
 	return panels
 }
 
-func outagePanels(all []*outage) []panel {
-	var panels []panel
-	for _, s := range []outcomes.Scenario{outcomes.Down, outcomes.Hung, outcomes.Layers} {
-		p := panel{title: "The dependency " + strings.ToLower(s.Name)}
-		for _, o := range all {
-			if o.scenario.Name == s.Name && o.rate == 1000 {
-				p.bars = append(p.bars, bar{o.contender.Name, o.Load, percent(o.Load)})
-			}
-		}
-		panels = append(panels, p)
-	}
-	return panels
-}
-
 var (
 	ours   = color.RGBA{R: 0x0b, G: 0x6e, B: 0x99, A: 0xff}
 	theirs = color.RGBA{R: 0xb4, G: 0xbc, B: 0xc4, A: 0xff}
 	sans   = font.Font{Typeface: "Liberation", Variant: "Sans", Size: 11}
 )
 
-// writeChart draws panels one above another. With oneScale, bars of different
-// panels can be compared.
-func writeChart(path string, panels []panel, oneScale bool) error {
+// writeChart draws panels one above another, to one scale.
+func writeChart(path string, panels []panel) error {
 	plots, longest := make([][]*plot.Plot, len(panels)), 0.0
 	for i, p := range panels {
 		drawn, err := p.plot()
@@ -75,17 +59,22 @@ func writeChart(path string, panels []panel, oneScale bool) error {
 		plots[i], longest = []*plot.Plot{drawn}, max(longest, drawn.X.Max)
 	}
 	const pad = 14
-	canvas := vgsvg.New(560, vg.Length(len(panels)*(22*len(panels[0].bars)+40)))
+	return writeSVG(path, 560, vg.Length(len(panels)*(22*len(panels[0].bars)+40)), func(whole draw.Canvas) {
+		tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
+		for i, cell := range plot.Align(plots, tiles, whole) {
+			plots[i][0].X.Max = longest
+			plots[i][0].Draw(cell[0])
+		}
+	})
+}
+
+// writeSVG writes what paint draws on a white ground.
+func writeSVG(path string, width, height vg.Length, paint func(draw.Canvas)) error {
+	canvas := vgsvg.New(width, height)
 	whole := draw.New(canvas)
 	whole.SetColor(color.White)
 	whole.Fill(whole.Path())
-	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
-	for i, cell := range plot.Align(plots, tiles, whole) {
-		if oneScale {
-			plots[i][0].X.Max = longest
-		}
-		plots[i][0].Draw(cell[0])
-	}
+	paint(whole)
 
 	var svg strings.Builder
 	if _, err := canvas.WriteTo(&svg); err != nil {

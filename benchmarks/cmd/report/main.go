@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -21,6 +22,8 @@ var (
 	only   = flags.String("only", "", "time just the rows whose group/name matches this `regexp`, print them, and write nothing")
 	rounds = flags.Int("rounds", 15, "how many times each contender is timed")
 	sample = flags.Duration("sample", 25*time.Millisecond, "how long each timing lasts")
+
+	justIncidents = flags.Bool("incidents", false, "play just the incidents, print their tables, and write only their chart")
 )
 
 func main() {
@@ -58,9 +61,16 @@ func run(t *testing.T) error {
 	}
 
 	var r results
+	var err error
+	if r.outages, err = simulateOutages(); err != nil {
+		return err
+	}
+	if *justIncidents {
+		fmt.Printf("%v\n%v\n%v", r.outages.Totals(), r.outages.Targets(), r.outages.Incidents())
+		return writeCostChart(filepath.Join(*folder, "images", costChart), r.outages.runs)
+	}
 	r.serial, r.parallel = timeRows(t, regexp.MustCompile(""))
 	r.fleet = measureFleet(t)
-	r.outages = simulateOutages(t)
 	r.toolbox = simulateToolbox(t)
 	if t.Failed() {
 		return nil

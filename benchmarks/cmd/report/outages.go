@@ -2,82 +2,61 @@ package main
 
 import (
 	"fmt"
-	"runtime"
-	"strconv"
+	"math"
 	"strings"
-	"testing"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/seawall-go/seawall/benchmarks/outcomes"
+	"github.com/seawall-go/seawall/internal/incident"
 )
 
-// An outage is one run of one scenario.
-type outage struct {
-	scenario  outcomes.Scenario
-	rate      int
-	contender outcomes.Contender
-	outcomes.Result
+// unseenSeeds are not used for tuning.
+var unseenSeeds = []uint64{100, 101}
+
+// outages is every incident, played against every contender.
+type outages struct {
+	runs   outcomes.Runs
+	trials []outcomes.Target
 }
 
-// simulateOutages uses every core, as virtual time is not disturbed by that.
-func simulateOutages(t *testing.T) []*outage {
-	var all []*outage
-	var running errgroup.Group
-	running.SetLimit(runtime.GOMAXPROCS(0))
-	for _, s := range outcomes.Scenarios() {
-		progress("simulating a dependency that %s", strings.ToLower(s.Name))
-		for _, rate := range outcomes.Rates {
-			for _, c := range s.Contenders() {
-				o := &outage{scenario: s, rate: rate, contender: c}
-				all = append(all, o)
-				running.Go(func() error {
-					t.Run(s.Name, func(t *testing.T) { o.Result = outcomes.Simulate(t, s, c, rate) })
-					return nil
-				})
-			}
-		}
+func simulateOutages() (o outages, err error) {
+	progress("playing %d incidents", len(incident.All()))
+	if o.runs, err = outcomes.Play(incident.All(), outcomes.Setups(outcomes.Rates, unseenSeeds), outcomes.Contenders()); err != nil {
+		return o, err
 	}
-	_ = running.Wait()
-	return all
+	o.trials, err = outcomes.Trials(outcomes.Seawall, unseenSeeds[0])
+	return o, err
 }
 
-func outageTargets(all []*outage) table {
-	t := table{{"The dependency", "Calls a second", "Target", ""}}
-	for _, target := range outcomes.Targets() {
-		for _, o := range all {
-			if o.scenario.Name == target.Scenario.Name && o.rate == target.Rate && o.contender.Name == outcomes.Seawall.Name {
-				t.add(o.scenario.Name, strconv.Itoa(o.rate), target.Want, verdict(target.Met(o.Result)))
-			}
-		}
+// Targets is how Standard did against each.
+func (o outages) Targets() table {
+	t := table{{"With no tuning", "Target", "Measured", ""}}
+	for _, target := range append(o.runs.Targets(), o.trials...) {
+		t.add(target.Name, target.Want, target.Got, verdict(target.Met))
 	}
 	return t
 }
 
-func outageTables(all []*outage) string {
-	var text strings.Builder
-	for _, s := range outcomes.Scenarios() {
-		t := table{{"Calls a second", "Contender", "Succeeded", "Load", "Mean wait", "Refused", "Most in flight", "Back after"}}
-		rate := 0
-		for _, o := range all {
-			if o.scenario.Name != s.Name {
-				continue
-			}
-			label, back := "", "never"
-			if o.rate != rate {
-				rate, label = o.rate, strconv.Itoa(o.rate)
-			}
-			if o.Recovered {
-				back = duration(o.Back)
-			}
-			t.add(label, o.contender.Name, percent(o.Succeeded), percent(o.Load), duration(o.Wait),
-				strconv.Itoa(o.Refused), strconv.Itoa(o.Peak), back)
-		}
-		fmt.Fprintf(&text, "### %s\n\n", s.Name)
-		if s.About != "" {
-			fmt.Fprintf(&text, "%s\n\n", s.About)
-		}
-		fmt.Fprintln(&text, t)
+// Totals has a row for each contender.
+func (o outages) Totals() table {
+	t := table{{"", "Lost", "Waited", "Wasted"}}
+	for _, c := range outcomes.Contenders() {
+		total := o.runs.Of(c).Total()
+		t.add(c.Name, number(total.Lost), number(total.Waited), number(total.Wasted))
 	}
-	return text.String()
+	return t
+}
+
+// Incidents has a row for each.
+func (o outages) Incidents() table {
+	cell := func(c incident.Costs) string {
+		tenths := func(v float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", v), ".0") }
+		return tenths(c.Lost) + " / " + tenths(math.Round(c.Waited)) + " / " + tenths(c.Wasted)
+	}
+	t := table{{"Incident", "What happens", "Seawall", "A timeout alone", "The least of any peer"}}
+	for _, i := range incident.All() {
+		runs := o.runs.Where(func(r *outcomes.Run) bool { return r.Incident.Name == i.Name })
+		best, _ := runs.BestPeer()
+		t.add(i.Name, i.About, cell(runs.Of(outcomes.Seawall).Total()), cell(runs.Of(outcomes.TimeoutAlone).Total()), cell(best))
+	}
+	return t
 }

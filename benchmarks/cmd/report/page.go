@@ -19,20 +19,21 @@ var pageText string
 
 type results struct {
 	serial, parallel []timedRow
-	outages          []*outage
+	outages          outages
 	toolbox          toolboxTables
 	fleet            *fleetTables
 }
 
 // page is what the template is given.
 type page struct {
-	Machine, Peers                 string
-	Rounds                         int
-	Sample                         string
-	Targets, Losses, OutageTargets table
-	Overhead, Outages              string
-	Toolbox                        toolboxTables
-	Fleet                          *fleetTables
+	Machine, Peers  string
+	Rounds          int
+	Sample          string
+	Targets, Losses table
+	Overhead        string
+	Outages         outages
+	Toolbox         toolboxTables
+	Fleet           *fleetTables
 }
 
 func (r results) write(folder string) error {
@@ -47,7 +48,7 @@ func (r results) write(folder string) error {
 			runtime.GOMAXPROCS(0), strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOOS, runtime.GOARCH, runtime.Version()),
 		Peers: peerVersions(), Rounds: *rounds, Sample: sample.String(),
 		Targets: targets, Losses: losses(rows), Overhead: overheadTables(rows),
-		OutageTargets: outageTargets(r.outages), Outages: outageTables(r.outages), Toolbox: r.toolbox, Fleet: r.fleet,
+		Outages: r.outages, Toolbox: r.toolbox, Fleet: r.fleet,
 	})
 	if err != nil {
 		return err
@@ -57,10 +58,10 @@ func (r results) write(folder string) error {
 	if err := os.MkdirAll(images, 0o755); err != nil {
 		return err
 	}
-	if err := writeChart(filepath.Join(images, "overhead.svg"), overheadPanels(r.serial), true); err != nil {
+	if err := writeChart(filepath.Join(images, "overhead.svg"), overheadPanels(r.serial)); err != nil {
 		return err
 	}
-	if err := writeChart(filepath.Join(images, "outages.svg"), outagePanels(r.outages), false); err != nil {
+	if err := writeCostChart(filepath.Join(images, costChart), r.outages.runs); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, []byte(strings.TrimSpace(text.String())+"\n"), 0o644); err != nil {
@@ -75,7 +76,7 @@ func peerVersions() string {
 	var versions []string
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
-			for _, peer := range []string{"failsafe-go", "gobreaker", "go-retryablehttp"} {
+			for _, peer := range []string{"failsafe-go", "gobreaker", "go-retryablehttp", "go-zero", "aegis"} {
 				if strings.Contains(module.Path, peer) {
 					versions = append(versions, peer+" "+module.Version)
 				}
