@@ -44,7 +44,7 @@ var total = []Incident{
 func down(s *script) {
 	s.lasts(20*second, 40*second)
 	s.die(errRefused, s.during)
-	s.doomed = func(c *call) bool { return s.during(c.began) }
+	s.doomed = func(c *call) bool { return s.during(c.began) || c.cut }
 }
 
 func hung(s *script) {
