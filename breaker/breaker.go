@@ -12,7 +12,6 @@ package breaker
 
 import (
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,81 +23,78 @@ import (
 var Kind = pipeline.Kind{Name: "breaker", Place: pipeline.PlaceBreaker}
 
 // A Breaker is the policy, and the circuit that is its state.
-type Breaker struct {
-	config atomic.Pointer[Config]
-	period atomic.Pointer[period]
-	// calm is set while a quick success would change nothing, and so need not
-	// take the lock.
-	calm atomic.Bool
-	// inSlot counts the calls that hold a slot while they run OnChange.
-	inSlot   atomic.Int32
-	mistakes []pipeline.Mistake
-	audience pipeline.Audience
+type Breaker struct{ base }
 
-	mu       sync.Mutex
-	evidence evidence
-	// silence runs from the first attempt that a caller gave up on, until a success.
-	silence   stopwatch
-	wait      time.Duration // the latest open time, before jitter
-	probes    []probe
-	serial    int64
-	successes int
-	rampDebt  float64
-	outage    outage
-	changes   changeLog
-	// membership is nil while the breaker is alone.
-	membership *Membership
-
-	// refused comes last, out of the cache line that every call reads.
-	refused atomic.Int64
+// base is what a Breaker and a [Shadow] have in common.
+type base struct {
+	lockedCircuit
+	membership atomic.Pointer[Membership] // nil while the breaker is alone
+	mistakes   []pipeline.Mistake
 }
 
 // New returns a closed breaker. Build reports any mistake in c.
 func New(c Config) *Breaker {
-	b := &Breaker{mistakes: c.mistakes()}
-	c = c.withDefaults()
-	b.config.Store(&c)
-	b.period.Store(&period{number: 1, since: time.Now()})
-	b.evidence.window = newWindow(&c)
+	b := new(Breaker)
+	b.init(c)
 	return b
 }
 
+func (b *base) init(c Config) {
+	first := &generation{config: new(c.withDefaults()), number: 1, since: time.Now()}
+	b.mistakes, b.circuit = c.mistakes(), circuit{generation: first, evidence: evidence{window: newWindow(first.config)}}
+	b.current.Store(first)
+}
+
 // Config returns the settings in force, with the defaults filled in.
-func (b *Breaker) Config() Config { return *b.config.Load() }
+func (b *base) Config() Config { return *b.current.Load().config }
+
+// ForceOpen refuses every call until [Breaker.Reset], or another override.
+func (b *Breaker) ForceOpen() { b.override(Open, CauseForced) }
+
+// ForceClosed admits every call until [Breaker.Reset], or another override.
+func (b *Breaker) ForceClosed() { b.override(Closed, CauseForced) }
+
+// Reset lifts any override, and starts the circuit closed and empty.
+func (b *Breaker) Reset() { b.override(Closed, CauseReset) }
+
+func (b *Breaker) override(to State, cause Cause) {
+	b.updateNow(nil, func(c *circuit) *transition { return c.moveTo(to, cause, 0) })
+}
+
+// Watch calls f as Config.OnChange is called, for changes made before stop is.
+// f also hears of an override or a reset that leaves the state as it was.
+func (b *Breaker) Watch(f func(Change)) (stop func()) { return b.notifier.watch(f) }
 
 // Kind implements [pipeline.Policy].
 func (b *Breaker) Kind() pipeline.Kind { return Kind }
 
 // Validate implements [pipeline.Validator].
-func (b *Breaker) Validate() []pipeline.Mistake { return b.mistakes }
+func (b *base) Validate() []pipeline.Mistake { return b.mistakes }
 
 // Settings implements [pipeline.Describer].
-func (b *Breaker) Settings() []slog.Attr { return setting.List(b.Config()) }
+func (b *base) Settings() []slog.Attr { return setting.List(b.Config()) }
 
 // Audience implements [pipeline.Broadcaster].
-func (b *Breaker) Audience() *pipeline.Audience { return &b.audience }
+func (b *base) Audience() *pipeline.Audience { return &b.audience }
 
 // Reconfigure implements [pipeline.Reconfigurer]. The state, the time left in
 // it and the window's contents carry over.
 func (b *Breaker) Reconfigure(next pipeline.Policy) bool {
 	n, ok := next.(*Breaker)
-	if ok {
-		b.update(nil, func() {
-			config := n.config.Load()
-			if old := b.config.Swap(config); old.WindowCalls != config.WindowCalls || old.WindowTime != config.WindowTime {
-				b.evidence.window = carryOver(b.evidence.window, config)
-			}
-		})
-	}
-	return ok
+	return ok && b.reconfigure(n.Config())
+}
+
+func (b *base) reconfigure(next Config) bool {
+	b.update(nil, func(c *circuit) *transition { c.reconfigure(&next); return nil })
+	return true
 }
 
 // Levels implements [pipeline.Leveler], with "state": 1 for the present one,
 // and 0 for the others. It runs no callback, so a collector may hold a lock.
-func (b *Breaker) Levels() []pipeline.Level {
-	p := b.period.Load()
-	now := p.state
-	if now == Open && !p.refusesAllNow() {
+func (b *base) Levels() []pipeline.Level {
+	g := b.current.Load()
+	now := g.state
+	if g.waitOver() {
 		now = HalfOpen
 	}
 	levels := make([]pipeline.Level, HalfOpen+1)
@@ -116,109 +112,109 @@ const forgottenAfter = 10 * time.Minute
 // Idle implements [pipeline.Idler]: with no override, and either admitting all
 // traffic or half-open for ten minutes.
 func (b *Breaker) Idle() bool {
-	p := b.period.Load()
-	switch {
-	case p.forced():
-		return false
-	case p.state == Closed:
-		return p.admitsAll() || p.age() >= p.lasts
+	g := b.current.Load()
+	if g.state == Closed {
+		return !g.forced() && (g.admitsAll() || g.age() >= g.lasts)
 	}
-	return p.age()-p.lasts >= forgottenAfter
+	return !g.forced() && g.age()-g.lasts >= forgottenAfter
 }
 
 // Enter implements [pipeline.Policy].
-func (b *Breaker) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
-	t, refusal := b.enter(c)
-	if refusal != nil {
-		return 0, b.refuse(c, refusal)
+func (b *Breaker) Enter(call *pipeline.Call) (pipeline.Ticket, error) {
+	t, refuser := b.enter(call)
+	if refuser != nil {
+		return 0, refuse(call, refuser)
 	}
 	return t, nil
 }
 
-func (b *Breaker) enter(c *pipeline.Call) (t pipeline.Ticket, refusal *OpenError) {
-	switch p := b.period.Load(); {
-	case p.admitsAll():
-		t = p.ticket(0)
-	case p.refusesAllNow():
-		return 0, p.refusal
-	default:
-		if b.update(c, func() { t, refusal = b.admit() }) {
-			b.deliverInSlot()
+// enter returns a ticket, or the generation that refuses the call.
+func (b *base) enter(call *pipeline.Call) (pipeline.Ticket, *generation) {
+	g := b.current.Load()
+	t, ok := g.ticket(0), g.admitsAll()
+	if !ok {
+		if g == b.refusing.Load() || g.refusesAll() {
+			return 0, g
 		}
-		if refusal != nil {
-			return 0, refusal
+		changed := b.update(call, func(c *circuit) *transition {
+			change := c.advance()
+			t, ok = c.admit(b.mayProbe(c))
+			g = c.generation
+			return change
+		})
+		if !ok {
+			if changed { // if it had been admitted, Exit would deliver
+				call.Later(b.notifier.deliver)
+			}
+			return 0, g
 		}
 	}
-	if b.config.Load().SlowCall > 0 {
-		c.Measure()
+	if g.config.SlowCall > 0 {
+		call.Measure()
 	}
 	if isProbe(t) {
-		c.Report("probed")
+		call.Report("probed")
 	} else {
-		c.Admit()
+		call.Admit()
 	}
 	return t, nil
 }
 
 // Refuse implements [pipeline.Refuser].
-func (b *Breaker) Refuse(c *pipeline.Call) error {
-	p := b.period.Load()
-	refuses := p.refusesAllNow()
-	if !refuses && p.state != Closed {
-		changed := b.update(c, func() {
-			p = b.current()
-			refuses = p.state == Open || p.state == HalfOpen && !b.probePlaceFree()
+func (b *Breaker) Refuse(call *pipeline.Call) error {
+	g := b.current.Load()
+	refuses := g.refusesAll()
+	if !refuses && g.state != Closed {
+		b.updateNow(call, func(c *circuit) *transition {
+			change := c.advance()
+			g, refuses = c.generation, c.state != Closed && !b.mayProbe(c)
+			return change
 		})
-		if changed {
-			b.deliver()
-		}
 	}
-	switch {
-	case refuses:
-		return b.refuse(c, p.refusal)
-	case b.inSlot.Load() > 0: // this may be OnChange, about to wait for its own call's slot
-		return b.refuse(c, &OpenError{State: p.state})
+	if refuses {
+		return refuse(call, g)
 	}
 	return nil
 }
 
-func (b *Breaker) refuse(c *pipeline.Call, refusal *OpenError) error {
-	b.refused.Add(1)
-	if c.Observed() {
-		c.Report("rejected", slog.String("state", refusal.State.String()), slog.Duration("wait", refusal.RetryAfter()))
+func refuse(call *pipeline.Call, g *generation) error {
+	g.refused.Add(1)
+	if call.Observed() {
+		figures := []slog.Attr{slog.String("state", g.state.String()), slog.Duration("wait", g.refusal.RetryAfter()), slog.Bool("forced", true)}
+		if !g.forced() {
+			figures = figures[:2]
+		}
+		call.Report("rejected", figures...)
 	}
-	return refusal
+	return g.refusal
 }
 
 // MayRepeat implements [pipeline.Gatekeeper]: not a probe, and not if the
 // circuit has opened since the call came in.
 func (b *Breaker) MayRepeat(_ *pipeline.Call, t pipeline.Ticket) bool {
-	return !isProbe(t) && b.period.Load().lastOpen < periodOf(t)
+	return !isProbe(t) && b.current.Load().lastOpen < generationOf(t)
 }
 
 // Exit implements [pipeline.Policy].
-func (b *Breaker) Exit(c *pipeline.Call, t pipeline.Ticket) {
-	if c.Succeeded() && b.calm.Load() {
-		if config := b.config.Load(); config.SlowCall == 0 || !config.isSlow(c.Result().Waited) {
+func (b *base) Exit(call *pipeline.Call, t pipeline.Ticket) {
+	if call.Succeeded() && b.fastPath.Load() {
+		if config := b.current.Load().config; config.SlowCall == 0 || !config.isSlow(call.Result().Waited) {
 			return
 		}
 	}
-	switch r := c.Result(); {
-	case !b.update(c, func() { b.record(t, r) }):
-	case r.Provisional:
-		c.Later(b.deliverInSlot)
-	default:
-		c.Later(b.deliver)
+	changed := b.update(call, func(c *circuit) *transition { return c.record(t, call.Result()) })
+	if changed || isProbe(t) { // a probe may have made the change to half-open
+		b.notifier.deliverAfter(call)
 	}
 }
 
 // Revise implements [pipeline.Reviser]: a body that was cut short is a failure
 // after all.
-func (b *Breaker) Revise(c *pipeline.Call, t pipeline.Ticket) {
-	if c.Succeeded() && b.calm.Load() {
+func (b *base) Revise(call *pipeline.Call, t pipeline.Ticket) {
+	if call.Succeeded() && b.fastPath.Load() {
 		return
 	}
-	if b.update(c, func() { b.revise(t, c.Result()) }) {
-		c.Later(b.deliver)
+	if b.update(call, func(c *circuit) *transition { return c.revise(t, call.Result()) }) {
+		b.notifier.deliverAfter(call)
 	}
 }

@@ -1,188 +1,169 @@
 package breaker
 
 import (
+	"maps"
 	"math/rand/v2"
-	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
-type probe struct {
-	ticket pipeline.Ticket
-	began  time.Duration
+// A circuit is the state machine. It takes no lock and calls nobody: a method
+// that can change the state returns the transition, or nil.
+type circuit struct {
+	*generation
+	evidence      evidence
+	probes        map[pipeline.Ticket]time.Time // those in flight, and when each began
+	serial        int64                         // of the latest probe
+	successes     int                           // of probes, in this generation
+	rampDebt      float64
+	wait          time.Duration // the latest open time, before jitter
+	history       history
+	outage        Outage
+	outageRefused *atomic.Int64 // the counter behind outage.Refused
 }
 
-// hungAfter is how long callers must have been giving up, with no success in
-// between, before that is the dependency's fault and not their impatience.
-const hungAfter = time.Second
-
-// The methods below are the state machine. They run under b.mu, through update.
-
-// current returns the period, having ended a wait or a ramp that is over.
-func (b *Breaker) current() *period {
-	switch p := b.period.Load(); {
-	case p.state == Open && !p.refusesAllNow():
-		b.moveTo(HalfOpen, CauseWaitOver)
-	case p.state == Closed && !p.admitsAll() && p.age() >= p.lasts:
-		ramped := *p
-		ramped.refusal = nil
-		b.period.Store(&ramped)
+// advance ends a wait or a ramp whose time is up.
+func (c *circuit) advance() *transition {
+	if c.waitOver() {
+		return c.moveTo(HalfOpen, CauseWaitOver, 0)
 	}
-	return b.period.Load()
-}
-
-// admit decides on a call when the circuit is not plainly closed.
-func (b *Breaker) admit() (pipeline.Ticket, *OpenError) {
-	switch p := b.current(); {
-	case p.admitsAll(), p.state == Closed && b.rampAdmits(p):
-		return p.ticket(0), nil
-	case p.state == HalfOpen && b.probePlaceFree():
-		b.serial = b.serial%(1<<serialBits-1) + 1
-		b.probes = append(b.probes, probe{p.ticket(b.serial), clock.Now()})
-		return p.ticket(b.serial), nil
-	default:
-		return 0, p.refusal
+	if c.state == Closed && !c.admitsAll() && c.age() >= c.lasts {
+		c.amend().refusal = nil
 	}
+	return nil
 }
 
-// probePlaceFree first takes their places from probes that have been silent
-// for OpenFor, so that half-open never sticks.
-func (b *Breaker) probePlaceFree() bool {
-	config, now := b.config.Load(), clock.Now()
-	b.probes = slices.DeleteFunc(b.probes, func(p probe) bool { return now-p.began >= config.OpenFor })
-	return len(b.probes) < config.Probes && b.membership.mayProbe()
+// admit decides on a call. mayProbe is whether it may take a probe's place.
+func (c *circuit) admit(mayProbe bool) (t pipeline.Ticket, ok bool) {
+	if mayProbe {
+		c.serial = c.serial%(1<<serialBits-1) + 1
+		c.probes[c.ticket(c.serial)] = time.Now()
+		return c.ticket(c.serial), true
+	}
+	return c.ticket(0), c.admitsAll() || c.state == Closed && c.rampAdmits()
+}
+
+// needsProbe reports whether a probe's place is free. One that has been silent
+// for OpenFor loses its place, so that half-open never sticks.
+func (c *circuit) needsProbe() bool {
+	maps.DeleteFunc(c.probes, func(_ pipeline.Ticket, began time.Time) bool { return time.Since(began) >= c.config.OpenFor })
+	return c.state == HalfOpen && len(c.probes) < c.config.Probes
 }
 
 // rampAdmits lets through a share of calls that rises evenly from 5% to all.
-func (b *Breaker) rampAdmits(p *period) bool {
-	b.rampDebt -= 0.05 + 0.95*float64(p.age())/float64(p.lasts)
-	if b.rampDebt > 0 {
+func (c *circuit) rampAdmits() bool {
+	c.rampDebt -= 0.05 + 0.95*float64(c.age())/float64(c.lasts)
+	if c.rampDebt > 0 {
 		return false
 	}
-	b.rampDebt++
+	c.rampDebt++
 	return true
 }
 
-// record takes in a call's result. It counts only in the period that admitted it.
-func (b *Breaker) record(t pipeline.Ticket, r pipeline.Result) {
-	if periodOf(t) != b.period.Load().number {
-		return
+// record counts a result, but only in the generation that admitted its call.
+func (c *circuit) record(t pipeline.Ticket, r pipeline.Result) *transition {
+	if generationOf(t) != c.number {
+		return nil
 	}
-	s, counted := b.sample(r)
-	config := b.config.Load()
-	b.probes = slices.DeleteFunc(b.probes, func(p probe) bool { return p.ticket == t })
-	switch {
+	delete(c.probes, t)
+	switch s, counted := c.evidence.sample(c.config, r); {
 	case !counted:
+		return nil
 	case !isProbe(t):
-		b.trip(b.evidence.record(config, s, r), r.Err)
+		return c.trip(c.evidence.record(c.config, s, r), r.Err)
 	case s != 0:
-		b.trip(CauseProbeFailed, r.Err)
-	default:
-		if b.successes++; b.successes >= config.SuccessesToClose {
-			b.moveTo(Closed, CauseProbesSucceeded)
-		}
+		return c.trip(CauseProbeFailed, r.Err)
 	}
+	if c.successes++; c.successes < c.config.SuccessesToClose {
+		return nil
+	}
+	return c.moveTo(Closed, CauseProbesSucceeded, c.config.RampUp)
 }
 
-// revise takes in the last word on a provisional success.
-func (b *Breaker) revise(t pipeline.Ticket, r pipeline.Result) {
-	switch config := b.config.Load(); {
-	case periodOf(t) != b.period.Load().number:
+// revise takes the final result of a call that was a provisional success.
+func (c *circuit) revise(t pipeline.Ticket, r pipeline.Result) *transition {
+	switch {
+	case generationOf(t) != c.number:
+		return nil
 	case r.Health != pipeline.Unhealthy:
-		b.evidence.confirm(config)
+		c.evidence.confirm(c.config)
+		return nil
 	case isProbe(t):
-		b.trip(CauseProbeFailed, r.Err)
-	default:
-		b.trip(b.evidence.overturn(config), r.Err)
+		return c.trip(CauseProbeFailed, r.Err)
 	}
-}
-
-// sample returns what a result tells of the dependency, or false for nothing.
-func (b *Breaker) sample(r pipeline.Result) (s sample, counted bool) {
-	switch r.Health {
-	case pipeline.Healthy:
-		b.silence.stop()
-		counted = true
-	case pipeline.Unhealthy:
-		s, counted = failed, true
-	case pipeline.Unanswered:
-		ranOut := r.End == pipeline.CallerTimedOut || r.Limited && r.Waited > hungAfter
-		if ranOut && b.silence.run() >= hungAfter {
-			s, counted = failed, true
-		}
-	case pipeline.Untried, pipeline.Inconclusive:
-	}
-	cutShort := r.End == pipeline.CallerTimedOut || r.End == pipeline.CallerCancelled
-	if (counted || cutShort) && b.config.Load().isSlow(r.Waited) {
-		return s | slow, true
-	}
-	return s, counted
+	return c.trip(c.evidence.overturn(c.config), r.Err)
 }
 
 // trip opens the circuit, if there is a cause and no override.
-func (b *Breaker) trip(cause Cause, err error) {
-	if cause != "" && !b.period.Load().forced() {
-		b.moveTo(Open, cause)
-		b.outage.lastErr = err
+func (c *circuit) trip(cause Cause, err error) *transition {
+	if cause == "" || c.forced() {
+		return nil
 	}
-}
-
-func (b *Breaker) moveTo(to State, cause Cause) { b.moveUntil(to, cause, time.Time{}) }
-
-// moveUntil is moveTo with the time of the next probe, if peers have set it.
-func (b *Breaker) moveUntil(to State, cause Cause, nextProbe time.Time) {
-	config, from := b.config.Load(), b.period.Load()
-	next := &period{
-		number: from.number + 1, lastOpen: from.lastOpen,
-		state: to, cause: cause, since: time.Now(), began: clock.Now(),
-		refusal: &OpenError{State: to},
-	}
-	b.probes, b.successes, b.rampDebt = nil, 0, 0
-	switch to {
-	case Open:
-		next.lastOpen = next.number
-		if from.state == Closed {
-			b.outage = outage{began: next.since, cause: cause, refusedBefore: b.refused.Load()}
-		}
-		if !next.forced() {
-			if nextProbe.IsZero() {
-				nextProbe = next.since.Add(b.nextWait(config, cause))
-			}
-			next.lasts = max(nextProbe.Sub(next.since), 0)
-			next.refusal.NextProbe = next.since.Add(next.lasts)
-		}
-	case HalfOpen:
-		// It has been so since the wait ended, though nobody looked.
-		next.since, next.began = from.refusal.NextProbe, from.began+from.lasts
-	case Closed:
-		if (cause == CauseProbesSucceeded || cause == CausePeersRecovered) && config.RampUp > 0 {
-			next.lasts = config.RampUp
-		} else {
-			next.refusal = nil
-		}
-	}
-	b.noteChange(Change{From: from.state, To: to, Cause: cause, At: next.since}, next)
-	if to == Closed {
-		b.evidence = evidence{window: newWindow(config)}
-		b.silence.stop()
-	}
-	b.calm.Store(false) // before any call can be admitted in the new period
-	b.period.Store(next)
+	t := c.moveTo(Open, cause, c.nextWait(cause))
+	c.outage.Err = err
+	return t
 }
 
 const longestWait = 1 << 61 // 73 years, which can be doubled without overflow
 
-func (b *Breaker) nextWait(c *Config, cause Cause) time.Duration {
+// nextWait returns the time until the next probe.
+func (c *circuit) nextWait(cause Cause) time.Duration {
 	if cause != CauseProbeFailed {
-		b.wait = 0
+		c.wait = 0
 	}
-	b.wait = min(max(2*b.wait, c.OpenFor), c.MaxOpenFor, longestWait)
-	spread := time.Duration(c.OpenJitter * float64(b.wait))
-	above := spread
-	if c.MaxOpenFor > c.OpenFor {
-		above = min(spread, c.MaxOpenFor-b.wait)
+	c.wait = min(max(2*c.wait, c.config.OpenFor), c.config.MaxOpenFor, longestWait)
+	below := time.Duration(c.config.OpenJitter * float64(c.wait))
+	above := below
+	if c.config.MaxOpenFor > c.config.OpenFor {
+		above = min(below, c.config.MaxOpenFor-c.wait)
 	}
-	return b.wait - spread + rand.N(spread+above+1)
+	return c.wait - below + rand.N(below+above+1)
+}
+
+// moveTo starts a generation. lasts is its wait or ramp, if it has one.
+func (c *circuit) moveTo(to State, cause Cause, lasts time.Duration) *transition {
+	from := c.generation
+	next := c.amend()
+	next.number, next.state, next.cause, next.lasts = from.number+1, to, cause, lasts
+	next.since, next.refusal = time.Now(), &OpenError{State: to}
+	if from.state == Closed || to == Closed || next.forced() != from.forced() {
+		next.refused = new(atomic.Int64)
+	}
+	c.probes, c.successes, c.rampDebt = nil, 0, 0
+	switch to {
+	case Open:
+		next.lastOpen = next.number
+		if !next.forced() {
+			next.refusal.NextProbe = next.since.Add(lasts)
+		}
+		if from.state == Closed {
+			c.outage, c.outageRefused = c.newOutage(), next.refused
+		}
+	case HalfOpen: // it has been since the wait ended, even if nobody looked
+		next.since, c.probes = from.refusal.NextProbe, map[pipeline.Ticket]time.Time{}
+	case Closed:
+		if lasts == 0 {
+			next.refusal = nil
+		}
+		c.evidence = evidence{window: newWindow(c.config)}
+	}
+	change := Change{From: from.state, To: to, Cause: cause, At: next.since}
+	c.history.add(change)
+	return &transition{change, c.figures(change)}
+}
+
+// amend replaces the generation with a copy, which may be changed until it is published.
+func (c *circuit) amend() *generation {
+	c.generation = new(*c.generation)
+	return c.generation
+}
+
+// reconfigure resizes the window only while it is in use: closing starts a new one.
+func (c *circuit) reconfigure(next *Config) {
+	if c.state == Closed && (c.config.WindowCalls != next.WindowCalls || c.config.WindowTime != next.WindowTime) {
+		c.evidence.window = carryOver(c.evidence.window, next)
+	}
+	c.amend().config = next
 }

@@ -23,7 +23,7 @@ type Config struct {
 	// or WindowCalls if that is smaller.
 	MinCalls int
 	// Grace is how long a rate must hold, so that one blip at high traffic opens
-	// nothing. It switches no rule on.
+	// nothing. It has no effect without a rate threshold.
 	Grace time.Duration
 
 	// ConsecutiveFailures opens the circuit after so many in a row. Alone, it
@@ -57,7 +57,8 @@ type Config struct {
 	RampUp time.Duration
 
 	// OnChange is called for each change of state, in order and under no lock.
-	// It may use the breaker. A panic in it is logged and goes no further.
+	// It may use the breaker and call through the pipeline. A panic in it is
+	// logged and goes no further. It may run on any goroutine.
 	OnChange func(Change)
 }
 

@@ -108,6 +108,7 @@ func TestOnChangeNeverWaitsForItsOwnCallsSlot(t *testing.T) {
 				r.fail(1)
 				time.Sleep(5 * time.Second)
 				probe(r)
+				synctest.Wait()
 				r.is(breaker.Closed)
 
 				holder, queued := r.start(), r.start()
@@ -116,6 +117,31 @@ func TestOnChangeNeverWaitsForItsOwnCallsSlot(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASlowOnChangeMakesAClosedCircuitRefuseNothing(t *testing.T) {
+	var heard []breaker.State
+	slow := func(c breaker.Change) { time.Sleep(time.Minute); heard = append(heard, c.To) }
+	with(t, breaker.Config{ConsecutiveFailures: 1, SuccessesToClose: 1, OnChange: slow}, func(r rig) {
+		r.fail(1)
+		done := r.open()
+		r.is(breaker.Closed)
+		queued := r.start()
+		done(nil)
+		testkit.Is(r, queued.End(nil))
+		time.Sleep(time.Hour)
+	}, bulkhead.New(bulkhead.Config{MaxConcurrent: 1, MaxQueue: 1}))
+	testkit.Equal(t, "changes", fmt.Sprint(heard), "[open half_open closed]")
+}
+
+func TestAProbeDeliversItsChangeBeforeItReturns(t *testing.T) {
+	var last breaker.State
+	with(t, breaker.Config{ConsecutiveFailures: 1, OnChange: func(c breaker.Change) { last = c.To }}, func(r rig) {
+		r.fail(1)
+		time.Sleep(5 * time.Second)
+		r.succeed(1)
+		testkit.Equal(r, "the last change", last, breaker.HalfOpen)
+	})
 }
 
 func TestOnChangeIsCalledInOrder(t *testing.T) {
@@ -166,12 +192,14 @@ func TestASnapshotTellsTheWholeOutage(t *testing.T) {
 			r.fail(2)
 		}
 		s := r.b.Snapshot()
-		testkit.Equal(r, "outage", *s.Outage,
-			breaker.Outage{Since: began, Cause: breaker.CauseConsecutiveFailures, Refused: 23, Err: testkit.ErrDown})
+		testkit.Equal(r, "outage", *s.Outage, breaker.Outage{
+			Since: began, Cause: breaker.CauseConsecutiveFailures, Threshold: 1,
+			Calls: 1, Failures: 1, ConsecutiveFailures: 1, Refused: 23, Err: testkit.ErrDown,
+		})
 		testkit.Equal(r, "cause", s.Cause, breaker.CauseProbeFailed)
 		testkit.Equal(r, "next probe", time.Until(s.NextProbe), 5*time.Second)
-		testkit.Equal(r, "changes kept", len(s.History), 16)
-		testkit.Equal(r, "latest change", s.History[15].To, breaker.Open)
+		testkit.Equal(r, "history", r.history(), "consecutive_failures wait_over probe_failed+19")
+		testkit.Equal(r, "the latest failed probe", s.History[2].At, time.Now())
 
 		time.Sleep(6 * time.Second)
 		testkit.Equal(r, "levels", slices.Equal(r.b.Levels()[:3], []pipeline.Level{

@@ -8,14 +8,13 @@ import (
 
 // ErrOpen is the reason for refusing a call while the circuit is open, or
 // half-open with every probe's place taken. [pipeline.RetryDelay] tells when
-// the next probe is due.
+// to try again.
 var ErrOpen = errors.New("circuit is open")
 
 // An OpenError is a refusal's details. Find it with [errors.As]. Many calls
 // share one, so do not change it.
 type OpenError struct {
-	// State is Closed for a call that was refused during Config.RampUp, or that
-	// found the bulkhead full while Config.OnChange held a slot.
+	// State is Closed for a call that was refused during Config.RampUp.
 	State State
 	// NextProbe is when an open circuit admits a call again. It is zero in the
 	// other states, and while the circuit is forced open.
@@ -40,5 +39,14 @@ func (e *OpenError) Unwrap() error { return ErrOpen }
 // ErrorType returns "circuit_open", for [pipeline.ErrorType].
 func (e *OpenError) ErrorType() string { return "circuit_open" }
 
-// RetryAfter returns the time until NextProbe, or zero if that is not ahead.
-func (e *OpenError) RetryAfter() time.Duration { return max(time.Until(e.NextProbe), 0) }
+// RetryAfter returns the time until NextProbe. Without one it suggests a wait:
+// a second while forced open, and 250 ms while half-open or ramping up.
+func (e *OpenError) RetryAfter() time.Duration {
+	switch {
+	case e.State != Open:
+		return 250 * time.Millisecond
+	case e.NextProbe.IsZero():
+		return time.Second
+	}
+	return max(time.Until(e.NextProbe), 0)
+}

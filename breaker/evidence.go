@@ -16,6 +16,34 @@ type evidence struct {
 	streak, unconfirmed int
 	// breach runs while a rate is at its threshold, for Grace.
 	breach stopwatch
+	// silence runs from the first attempt that a caller gave up on, until a success.
+	silence stopwatch
+}
+
+// hungAfter is how long callers must have been giving up, with no success in
+// between, before that is the dependency's fault and not their impatience.
+const hungAfter = time.Second
+
+// sample returns what a result tells of the dependency, or false for nothing.
+func (e *evidence) sample(c *Config, r pipeline.Result) (s sample, counted bool) {
+	switch r.Health {
+	case pipeline.Healthy:
+		e.silence.stop()
+		counted = true
+	case pipeline.Unhealthy:
+		s, counted = failed, true
+	case pipeline.Unanswered:
+		ranOut := r.End == pipeline.CallerTimedOut || r.Limited && r.Waited > hungAfter
+		if ranOut && e.silence.run() >= hungAfter {
+			s, counted = failed, true
+		}
+	case pipeline.Untried, pipeline.Inconclusive:
+	}
+	cutShort := r.End == pipeline.CallerTimedOut || r.End == pipeline.CallerCancelled
+	if (counted || cutShort) && c.isSlow(r.Waited) {
+		return s | slow, true
+	}
+	return s, counted
 }
 
 // record takes in a call. It returns why the circuit must open, or "".
@@ -86,7 +114,7 @@ func (e *evidence) breachedRate(c *Config) Cause {
 
 // spotless reports whether a quick success would change nothing.
 func (e *evidence) spotless() bool {
-	return e.streak == 0 && e.unconfirmed == 0 && !e.breach.running && e.window.saturated()
+	return e.streak == 0 && e.unconfirmed == 0 && !e.breach.running && !e.silence.running && e.window.saturated()
 }
 
 func share(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }

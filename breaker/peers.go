@@ -84,8 +84,7 @@ func (b *Breaker) OrderPeers(ctx context.Context, o Order) error {
 	if o != OrderForceOpen && o != OrderForceClosed && o != OrderReset {
 		return fmt.Errorf("breaker: unknown order %q", o)
 	}
-	var m *Membership
-	b.update(nil, func() { m = b.membership })
+	m := b.membership.Load()
 	if m == nil {
 		return ErrNoPeers
 	}
@@ -101,76 +100,70 @@ type Membership struct {
 
 // Join makes the breaker one of a group. It returns false if it already is.
 func (b *Breaker) Join(p Peers) (m *Membership, ok bool) {
-	b.update(nil, func() {
-		if b.membership == nil {
-			m = &Membership{b, p}
-			b.membership = m
-		}
-	})
-	return m, m != nil
+	if m = (&Membership{b, p}); b.membership.CompareAndSwap(nil, m) {
+		return m, true
+	}
+	return nil, false
 }
 
 // Leave lets the breaker decide alone again, from the state that it is in.
-func (m *Membership) Leave() { m.act(func(b *Breaker) { b.membership = nil }) }
+func (m *Membership) Leave() { m.breaker.membership.CompareAndSwap(m, nil) }
 
 // Open opens the circuit, unless it is forced, until the group's next probe.
 // One that is open already keeps its cause. wait is the whole of the group's
 // present wait, which a failed probe doubles as Config.MaxOpenFor allows.
 func (m *Membership) Open(nextProbe time.Time, wait time.Duration) {
-	m.act(func(b *Breaker) {
-		p := b.current()
-		if p.forced() {
-			return
+	m.act((*circuit).advance)
+	m.act(func(c *circuit) *transition {
+		if c.forced() {
+			return nil
 		}
-		b.wait = min(wait, longestWait)
-		if p.state != Open {
-			b.moveUntil(Open, CausePeersOpened, nextProbe)
-			return
+		c.wait = min(wait, longestWait)
+		left := max(time.Until(nextProbe), 0)
+		if c.state != Open {
+			return c.moveTo(Open, CausePeersOpened, left)
 		}
-		moved := *p
-		moved.lasts = p.age() + max(time.Until(nextProbe), 0)
-		moved.refusal = &OpenError{State: Open, NextProbe: p.since.Add(moved.lasts)}
-		b.period.Store(&moved)
+		g := c.amend()
+		g.lasts = g.age() + left
+		g.refusal = &OpenError{State: Open, NextProbe: g.since.Add(g.lasts)}
+		return nil
 	})
 }
 
 // Close closes the circuit, unless it is forced, as its own probes would have.
 func (m *Membership) Close() {
-	m.act(func(b *Breaker) {
-		if p := b.current(); p.state != Closed && !p.forced() {
-			b.moveTo(Closed, CausePeersRecovered)
+	m.act((*circuit).advance)
+	m.act(func(c *circuit) *transition {
+		if c.state == Closed || c.forced() {
+			return nil
 		}
+		return c.moveTo(Closed, CausePeersRecovered, c.config.RampUp)
 	})
 }
 
 // Obey carries out an order that was given to the group.
 func (m *Membership) Obey(o Order) {
-	m.act(func(b *Breaker) {
+	m.act(func(c *circuit) *transition {
 		switch o {
 		case OrderForceOpen:
-			b.moveTo(Open, CausePeersForced)
+			return c.moveTo(Open, CausePeersForced, 0)
 		case OrderForceClosed:
-			b.moveTo(Closed, CausePeersForced)
+			return c.moveTo(Closed, CausePeersForced, 0)
 		case OrderReset:
-			b.moveTo(Closed, CausePeersReset)
+			return c.moveTo(Closed, CausePeersReset, 0)
 		}
-	})
-}
-
-func (m *Membership) act(f func(*Breaker)) {
-	m.breaker.updateNow(func() {
-		if m.breaker.membership == m {
-			f(m.breaker)
-		}
-	})
-}
-
-// mayProbe is true of a breaker that is alone.
-func (m *Membership) mayProbe() bool { return m == nil || m.peers.MayProbe() }
-
-func (m *Membership) view() *PeerView {
-	if m == nil {
 		return nil
+	})
+}
+
+func (m *Membership) act(step func(*circuit) *transition) {
+	if m.breaker.membership.Load() == m {
+		m.breaker.updateNow(nil, step)
 	}
-	return new(m.peers.View())
+}
+
+// mayProbe reports whether c needs a probe, and any peers leave it to this breaker.
+func (b *base) mayProbe(c *circuit) bool {
+	m := b.membership.Load()
+	return c.needsProbe() && (m == nil || m.peers.MayProbe())
 }

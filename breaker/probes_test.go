@@ -253,3 +253,34 @@ func TestFailuresDuringRampUpReopenAndResetSkipsIt(t *testing.T) {
 		testkit.Equal(r, "refusals", r.p.Count(pipeline.Rejected), 0)
 	})
 }
+
+func TestEveryRefusalSuggestsARealWait(t *testing.T) {
+	for name, c := range map[string]struct {
+		reach func(rig)
+		want  time.Duration
+	}{
+		"half-open":   {func(r rig) { r.halfOpen(); r.start() }, 250 * time.Millisecond},
+		"ramping up":  {func(r rig) { r.halfOpen(); r.succeed(3) }, 250 * time.Millisecond},
+		"forced open": {func(r rig) { r.b.ForceOpen() }, time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			with(t, breaker.Config{ConsecutiveFailures: 1, RampUp: time.Minute}, func(r rig) {
+				c.reach(r)
+				wait, _ := pipeline.RetryDelay(r.do(testkit.Succeed))
+				testkit.Equal(r, "wait", wait, c.want)
+			})
+		})
+	}
+}
+
+func TestTheFirstCallAfterTheWaitIsAProbe(t *testing.T) {
+	for _, wait := range []time.Duration{time.Millisecond, time.Second, time.Hour} {
+		with(t, breaker.Config{ConsecutiveFailures: 1, OpenFor: wait}, func(r rig) {
+			r.fail(1)
+			time.Sleep(wait - 1)
+			testkit.Is(r, r.do(testkit.Succeed), breaker.ErrOpen)
+			time.Sleep(time.Nanosecond)
+			testkit.Is(r, r.do(testkit.Succeed))
+		})
+	}
+}

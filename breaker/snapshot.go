@@ -5,14 +5,6 @@ import (
 	"time"
 )
 
-// An outage lasts from leaving the closed state to coming back to it.
-type outage struct {
-	began         time.Time
-	cause         Cause
-	lastErr       error
-	refusedBefore int64
-}
-
 // A Snapshot is a circuit at one moment.
 type Snapshot struct {
 	State State
@@ -23,6 +15,8 @@ type Snapshot struct {
 	Forced bool
 	// ForcedByPeers is whether that override was given to all of its peers.
 	ForcedByPeers bool
+	// RefusedByOverride is the number of calls refused since it was forced open.
+	RefusedByOverride int64
 	// NextProbe is when an open circuit that is not forced turns half-open.
 	NextProbe time.Time
 	// RampingUp is whether a closed circuit still refuses part of the traffic.
@@ -37,7 +31,8 @@ type Snapshot struct {
 
 	// Outage is the present one, or nil while the circuit is closed.
 	Outage *Outage
-	// History is the last 16 changes, oldest first.
+	// History is the last 16 changes, oldest first. Failed probes fold into one
+	// entry (see [Change.Repeats]), and the present outage's opening always stays.
 	History []Change
 	// Peers is the group that the breaker has joined, or nil while it is alone.
 	Peers *PeerView
@@ -49,44 +44,67 @@ type Outage struct {
 	Since time.Time
 	// Cause is why the circuit first opened.
 	Cause Cause
-	// Refused is the number of calls refused since.
+	// Threshold is the rate, or the failures in a row, that opened it, if any.
+	Threshold float64
+	// Calls, Failures, Slow and ConsecutiveFailures are as they were then.
+	Calls, Failures, Slow, ConsecutiveFailures int
+	// Refused is the number of calls refused since. It leaves out those of an
+	// override that came later: see [Snapshot.RefusedByOverride].
 	Refused int64
 	// Err is that of the call that last opened the circuit, if it had one.
 	Err error
 }
 
-// State returns the circuit's state. It is true without traffic: an open
-// circuit whose wait is over is half-open.
-func (b *Breaker) State() State {
-	p := b.period.Load()
-	if p.state == Open && !p.refusesAllNow() {
-		b.updateNow(func() { p = b.current() })
+func (c *circuit) newOutage() Outage {
+	t, config := c.evidence.window.total(), c.config
+	thresholds := map[Cause]float64{
+		CauseFailureRate: config.FailureRate, CauseSlowRate: config.SlowRate, CauseConsecutiveFailures: float64(config.ConsecutiveFailures),
 	}
-	return p.state
+	return Outage{
+		Since: c.since, Cause: c.cause, Threshold: thresholds[c.cause],
+		Calls: t.calls, Failures: t.failures, Slow: t.slow, ConsecutiveFailures: c.evidence.streak,
+	}
+}
+
+// State returns the circuit's state. It is up to date even when no calls are
+// made: an open circuit whose wait is over is half-open.
+func (b *base) State() State {
+	if b.current.Load().waitOver() {
+		b.updateNow(nil, (*circuit).advance)
+	}
+	return b.current.Load().state
 }
 
 // Snapshot returns the circuit's state, and how it came to be in it.
-func (b *Breaker) Snapshot() Snapshot {
-	var s Snapshot
-	var m *Membership
-	b.updateNow(func() {
-		p := b.current()
-		s = Snapshot{
-			State: p.state, Since: p.since, Cause: p.cause, Forced: p.forced(),
-			ConsecutiveFailures: b.evidence.streak, History: slices.Clone(b.changes.history),
-		}
-		s.ForcedByPeers, m = p.cause == CausePeersForced, b.membership
-		s.Probing, s.ProbesSucceeded = len(b.probes), b.successes
-		if p.state == Closed {
-			s.RampingUp = !p.admitsAll()
-			b.evidence.window.forgetOld()
-		} else {
-			s.NextProbe = p.refusal.NextProbe
-			s.Outage = &Outage{b.outage.began, b.outage.cause, b.refused.Load() - b.outage.refusedBefore, b.outage.lastErr}
-		}
-		t := b.evidence.window.total()
-		s.Calls, s.Failures, s.Slow = t.calls, t.failures, t.slow
+func (b *base) Snapshot() (s Snapshot) {
+	b.updateNow(nil, func(c *circuit) *transition {
+		change := c.advance()
+		s = c.snapshot()
+		return change
 	})
-	s.Peers = m.view()
+	if m := b.membership.Load(); m != nil {
+		s.Peers = new(m.peers.View())
+	}
+	return s
+}
+
+func (c *circuit) snapshot() Snapshot {
+	s := Snapshot{
+		State: c.state, Since: c.since, Cause: c.cause, Forced: c.forced(), ForcedByPeers: c.cause == CausePeersForced,
+		Probing: len(c.probes), ProbesSucceeded: c.successes,
+		ConsecutiveFailures: c.evidence.streak, History: slices.Clone(c.history),
+	}
+	if c.state == Closed {
+		s.RampingUp = !c.admitsAll()
+		c.evidence.window.forgetOld()
+	} else {
+		s.NextProbe, s.Outage = c.refusal.NextProbe, new(c.outage)
+		s.Outage.Refused = c.outageRefused.Load()
+	}
+	if s.Forced {
+		s.RefusedByOverride = c.refused.Load()
+	}
+	t := c.evidence.window.total()
+	s.Calls, s.Failures, s.Slow = t.calls, t.failures, t.slow
 	return s
 }

@@ -1,7 +1,5 @@
 package breaker
 
-import "time"
-
 // A State is the position of a circuit.
 type State uint8
 
@@ -35,22 +33,3 @@ const (
 	CausePeersForced    Cause = "peers_forced"
 	CausePeersReset     Cause = "peers_reset"
 )
-
-// A Change is a step from one state to another.
-type Change struct {
-	From, To State
-	Cause    Cause
-	At       time.Time
-}
-
-// decision returns the name under which observers hear of c.
-func (c Change) decision() string {
-	switch c.Cause {
-	case CauseReset, CausePeersReset:
-		return "reset"
-	case CauseForced, CausePeersForced:
-		return "forced_" + c.To.String()
-	default:
-		return [...]string{Closed: "closed", Open: "opened", HalfOpen: "half_opened"}[c.To]
-	}
-}

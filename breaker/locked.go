@@ -1,0 +1,68 @@
+package breaker
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+// A lockedCircuit guards a circuit, and publishes what calls read without the lock.
+type lockedCircuit struct {
+	current  atomic.Pointer[generation]
+	refusing atomic.Pointer[generation] // current, while its next probe is far off
+	fastPath atomic.Bool                // a quick success would change nothing
+
+	mu       sync.Mutex
+	circuit  circuit
+	notifier notifier
+	audience pipeline.Audience
+}
+
+// update runs step under the lock. It queues any transition for the callbacks,
+// and announces it to observers as caused by call, which may be nil.
+func (l *lockedCircuit) update(call *pipeline.Call, step func(*circuit) *transition) (changed bool) {
+	t := l.apply(step)
+	if t != nil {
+		l.audience.Announce(call, t.decision(), t.figures...)
+	}
+	return t != nil
+}
+
+// updateNow is update for a goroutine that holds no bulkhead slot, and so can
+// run the callbacks at once.
+func (l *lockedCircuit) updateNow(call *pipeline.Call, step func(*circuit) *transition) {
+	if l.update(call, step) {
+		l.notifier.deliver()
+	}
+}
+
+func (l *lockedCircuit) apply(step func(*circuit) *transition) *transition {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := &l.circuit
+	t := step(c)
+	// This comes first, so that no call of a new generation sees the old one's.
+	if fast := c.state == Closed && c.evidence.spotless(); fast != l.fastPath.Load() {
+		l.fastPath.Store(fast)
+	}
+	if c.generation != l.current.Load() {
+		l.publish(c.generation)
+	}
+	if t != nil {
+		l.notifier.queue(t.Change, c.config.OnChange)
+	}
+	return t
+}
+
+// publish spares refusals a reading of the clock for most of a wait. The timer
+// fires early, so that the clock still decides when the wait ends, and within a
+// minute, so that it never needs stopping.
+func (l *lockedCircuit) publish(g *generation) {
+	l.current.Store(g)
+	if far := g.lasts - g.age() - 100*time.Millisecond; g.state == Open && far > 0 {
+		l.refusing.Store(g)
+		time.AfterFunc(min(far, time.Minute), func() { l.refusing.CompareAndSwap(g, nil) })
+	}
+}
