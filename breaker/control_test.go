@@ -120,8 +120,8 @@ func TestOnChangeNeverWaitsForItsOwnCallsSlot(t *testing.T) {
 }
 
 func TestASlowOnChangeMakesAClosedCircuitRefuseNothing(t *testing.T) {
-	var heard []breaker.State
-	slow := func(c breaker.Change) { time.Sleep(time.Minute); heard = append(heard, c.To) }
+	var heard []string
+	slow := func(c breaker.Change) { time.Sleep(time.Minute); heard = append(heard, c.To.String()) }
 	with(t, breaker.Config{ConsecutiveFailures: 1, SuccessesToClose: 1, OnChange: slow}, func(r rig) {
 		r.fail(1)
 		done := r.open()
@@ -131,7 +131,7 @@ func TestASlowOnChangeMakesAClosedCircuitRefuseNothing(t *testing.T) {
 		testkit.Is(r, queued.End(nil))
 		time.Sleep(time.Hour)
 	}, bulkhead.New(bulkhead.Config{MaxConcurrent: 1, MaxQueue: 1}))
-	testkit.Equal(t, "changes", fmt.Sprint(heard), "[open half_open closed]")
+	testkit.Equal(t, "changes", strings.Join(heard, " "), "open half_open closed")
 }
 
 func TestAProbeDeliversItsChangeBeforeItReturns(t *testing.T) {
