@@ -1,0 +1,189 @@
+package pipeline_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/testsupport/testkit"
+	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/retry"
+	"github.com/seawall-go/seawall/timeout"
+)
+
+func TestAPolicyThatSleepsInEnterTakesNothingFromTheAttempt(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		for _, place := range []pipeline.Place{pipeline.PlaceTotalTimeout.Inside(), pipeline.PlaceAttemptTimeout.Outside()} {
+			var seen pipeline.Result
+			p := build(t, timeout.Total(time.Minute), seenByBreaker(&seen), lonePacer(), timeout.Attempt(time.Second),
+				onEnter(place, func(*pipeline.Call) error { time.Sleep(900 * time.Millisecond); return nil }))
+			began := time.Now()
+			testkit.Is(t, d.call(t.Context(), p, testkit.Hang), timeout.ErrExceeded)
+			testkit.Equal(t, "the call", time.Since(began), 1900*time.Millisecond)
+			testkit.Equal(t, "the attempt", seen.Waited, time.Second)
+		}
+	})
+}
+
+// A follower writes down what it hears.
+type follower struct {
+	journal
+	beforeNextTry func(*pipeline.Call) error
+}
+
+func (f *follower) policy() pipeline.Policy {
+	return onEnter(pipeline.PlaceBreaker, func(c *pipeline.Call) error { c.Follow(f); return nil })
+}
+
+func (f *follower) AttemptStarted(c *pipeline.Call, at time.Time) pipeline.Ticket {
+	f.Add(fmt.Sprintf("start%d+%v", c.Attempts(), time.Since(at)))
+	return pipeline.Ticket(c.Attempts())
+}
+
+func (f *follower) AttemptEnded(c *pipeline.Call, t pipeline.Ticket) {
+	f.Add(fmt.Sprintf("end%d:%v:%v", t, c.Result().Outcome(), c.Result().Waited))
+}
+
+func (f *follower) BeforeNextTry(c *pipeline.Call, _ pipeline.Ticket) error {
+	if f.beforeNextTry == nil {
+		return nil
+	}
+	return f.beforeNextTry(c)
+}
+
+func TestAFollowerHearsOfEachAttempt(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		f, n := new(follower), 0
+		testkit.Panics(func() {
+			_ = d.call(t.Context(), build(t, f.policy(), threeTries(), lonePacer()), func(context.Context) error {
+				time.Sleep(time.Second)
+				if n++; n == 2 {
+					panic("boom")
+				}
+				return errDown
+			})
+		})
+		f.want(t, "start1+0s end1:failure:1s start2+0s end2:failure:1s")
+	})
+}
+
+func TestAFollowerHearsOfAHedgeThatLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := new(follower)
+		var n atomic.Int32
+		_, err := pipeline.Race(t.Context(), build(t, f.policy(), newPacer(time.Second, 2)), valued(func(ctx context.Context) error {
+			if n.Add(1) == 1 {
+				return testkit.Hang(ctx)
+			}
+			return nil
+		}), nil)
+		testkit.Is(t, err)
+		synctest.Wait()
+		f.want(t, "start1+0s start2+0s end2:success:0s end1:cancelled:1s")
+	})
+}
+
+func TestAFollowerCanDelayOrRefuseTheNextTry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &follower{beforeNextTry: func(c *pipeline.Call) error {
+			if c.Attempts() == 2 {
+				return errNo
+			}
+			return c.Sleep(time.Minute)
+		}}
+		began, n := time.Now(), 0
+		err := build(t, f.policy(), threeTries(), timeout.Attempt(time.Second)).Do(t.Context(), counted(&n, testkit.Fail))
+		testkit.Is(t, err, errNo, errDown)
+		testkit.IsNot(t, err, pipeline.ErrRejected)
+		testkit.Equal(t, "attempts", n, 2)
+		testkit.Equal(t, "time", time.Since(began), time.Minute+300*time.Millisecond)
+	})
+}
+
+func TestAValueReachesTheFunctionUntilItsPolicyIsEnteredAnew(t *testing.T) {
+	type key string
+	throughEachDoor(t, func(t *testing.T, d door) {
+		var j journal
+		outer := onEnter(pipeline.PlaceBreaker, func(c *pipeline.Call) error { c.WithValue(key("outer"), "o"); return nil })
+		inner := onEnter(pipeline.PlaceChaos, func(c *pipeline.Call) error {
+			if c.Attempts() < 2 {
+				c.WithValue(key("inner"), c.Attempts())
+			}
+			return nil
+		})
+		_ = d.call(t.Context(), build(t, outer, threeTries(), lonePacer(), inner), func(ctx context.Context) error {
+			j.Add(fmt.Sprint(ctx.Value(key("outer")), ctx.Value(key("inner"))))
+			return errDown
+		})
+		j.want(t, "o0 o1 o<nil>")
+	})
+}
+
+func TestSharedStateIsOneForAllOfACallsAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var j journal
+		count := onEnter(pipeline.PlaceHedge.Inside(), func(c *pipeline.Call) error {
+			pipeline.Shared(c, func(n *int) { *n++; j.Add(fmt.Sprint(*n)) })
+			return nil
+		})
+		p := build(t, retry.New(retry.Config{MaxAttempts: 2}), newPacer(time.Millisecond, 2), count)
+		for range 2 {
+			_, _ = pipeline.Race(t.Context(), p, valued(testkit.After(time.Second, errDown)), nil)
+		}
+		j.want(t, "1 2 3 4 1 2 3 4")
+	})
+	p := build(t, onEnter(0, func(c *pipeline.Call) error {
+		pipeline.Shared(c, func(n *[4]int) { n[0]++ })
+		return nil
+	}))
+	testkit.Equal(t, "allocations", testkit.Allocs(func() { _ = p.Do(t.Context(), testkit.Succeed) }), 0)
+}
+
+func TestAPolicyCanTryAgainAfterARefusal(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		began, refusal := time.Now(), errNo
+		p := build(t, onExit(0, func(c *pipeline.Call) { c.AgainIfRefused(time.Second) }), lonePacer(),
+			onEnter(pipeline.PlaceRateLimit, func(*pipeline.Call) error {
+				if time.Since(began) < 2*time.Second {
+					return refusal
+				}
+				return nil
+			}))
+		wantSame(t, d.call(t.Context(), p, testkit.Fail), errDown)
+		testkit.Equal(t, "time", time.Since(began), 2*time.Second)
+
+		began, refusal = time.Now(), pipeline.NoRetry(errNo)
+		testkit.Is(t, d.call(t.Context(), p, testkit.Succeed), pipeline.ErrRejected)
+	})
+}
+
+func TestAPolicyCanTellThatACallHasAFallback(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		testkit.Is(t, d.call(t.Context(), build(t, onEnter(0, func(c *pipeline.Call) error {
+			testkit.Equal(t, "has a fallback", c.HasFallback(), d.name == "GetOr")
+			return nil
+		})), testkit.Succeed))
+	})
+}
+
+func TestARaceKeepsTheLongestWaitThatWasAskedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var n atomic.Int32
+		began := time.Now()
+		p := build(t, retry.New(retry.Config{MaxDelay: time.Minute, NoJitter: true}), newPacer(100*time.Millisecond, 3), timeout.Attempt(time.Second))
+		_, err := pipeline.Race(t.Context(), p, valued(func(ctx context.Context) error {
+			switch n.Add(1) {
+			case 1:
+				return testkit.Hang(ctx)
+			case 2:
+				return pipeline.RetryAfter(errDown, 30*time.Second)
+			}
+			return nil
+		}), nil)
+		testkit.Is(t, err)
+		testkit.Equal(t, "the third attempt", time.Since(began), 31*time.Second)
+	})
+}
