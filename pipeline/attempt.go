@@ -12,83 +12,101 @@ import (
 type attemptContext interface {
 	context.Context
 	writeScope
-	// stop is called when the function is over. It returns how much of the
-	// attempt was not spent waiting, and so uses up no limit.
-	stop() time.Duration
+	// forgiven returns how much of the attempt was not spent waiting, and so
+	// uses up no limit.
+	forgiven() time.Duration
 	// settle ends the context, or reports that a success keeps it alive.
 	settle(succeeded bool) (kept bool)
 	// end ends the context in any case.
 	end()
 }
 
-// A stopwatch times one attempt, if anything needs its time.
-type stopwatch struct{ started, took time.Duration }
+// An attempt is what a call keeps of its latest one.
+type attempt struct {
+	// ctx is nil if the caller's context would do.
+	ctx attemptContext
+	// started and took are known if anything needed them.
+	started, took time.Duration
+	// repeatable is whether its error gave leave to repeat any write.
+	repeatable bool
+}
 
-// attempt runs the function once, under the terms in force, and judges it.
-func (c *Call) attempt(fn func(context.Context) error) {
+func (a *attempt) end() {
+	if a.ctx != nil {
+		a.ctx.end()
+	}
+}
+
+// runAttempt runs the function once, under the terms in force, and judges it.
+func (c *Call) runAttempt(fn func(context.Context) error) {
 	c.attempts++
-	ctx := c.ctx
+	ctx, a, limited := c.ctx, &c.latest, len(c.limits) > 0
 	if c.wants&(AttemptStarted|AttemptEnded) != 0 {
 		ctx = c.notifyAttemptStarted()
 	}
-	limited, watch := c.startStopwatch()
-	if c.latest, c.writes = c.newContext(c, ctx, watch.started), nil; c.latest != nil {
-		ctx, c.writes = c.latest, c.latest.writeCount()
+	if limited || c.measured {
+		a.started = c.startTime()
+	}
+	if a.ctx = c.newContext(c, ctx); a.ctx != nil {
+		ctx = a.ctx
 	}
 
 	earlier := c.result.Health
-	c.result = Result{Err: errPanicked, End: Panicked, Health: Unhealthy, Limited: limited} // unless fn returns
-	defer c.endAttempt(&watch)
-	if c.measured {
-		c.eachFollower(func(t *term) { t.ticket = t.follower.AttemptStarted(c, clock.Time(watch.started)) })
+	c.result = Result{End: running, Health: Unhealthy, Limited: limited} // as a panic leaves it
+	var err error
+	if len(c.followers) > 0 {
+		c.eachFollower(func(f *following) { f.ticket = f.AttemptStarted(c, clock.Time(a.started)) })
 	}
-	err := c.terms.call(ctx, fn)
-
-	c.stopStopwatch(&watch, err != nil)
+	if len(c.steps) > 0 {
+		ctx, err = c.takeSteps(ctx)
+	}
 	if err == nil {
-		c.result.Err, c.result.End, c.result.Health = nil, Returned, Healthy
+		err = fn(ctx)
+	}
+
+	if c.measured || limited && err != nil {
+		c.measure()
+	}
+	if err == nil {
+		c.result.End, c.result.Health = Returned, Healthy
 	} else {
 		c.judge(err, c.blameLimits(ctx, Ran(err)), earlier)
 	}
+	c.endAttempt()
 }
 
-func (c *Call) endAttempt(watch *stopwatch) {
-	if c.result.End == Panicked {
-		c.stopStopwatch(watch, true)
+// startTime spares a reading of the clock if nothing has run since the attempt's
+// own limit took one.
+func (c *Call) startTime() time.Duration {
+	if n := len(c.limits); n > 0 && c.limits[n-1].stage == c.position.stage-1 && c.wants&AttemptStarted == 0 {
+		return c.limits[n-1].deadline - c.limits[n-1].span()
 	}
-	if c.latest != nil {
-		c.result.Provisional = c.latest.settle(c.result.Err == nil)
+	return clock.Now()
+}
+
+func (c *Call) measure() {
+	a := &c.latest
+	a.took = clock.Now() - a.started
+	c.result.Waited = a.took
+	if a.ctx != nil {
+		forgiven := a.ctx.forgiven()
+		c.result.Waited = max(a.took-forgiven, 0)
+		c.limits.extend(forgiven)
+	}
+}
+
+func (c *Call) endAttempt() {
+	if ctx := c.latest.ctx; ctx != nil {
+		c.result.Provisional = ctx.settle(c.result.Err == nil)
 	}
 	if c.measured {
-		if c.wants&AttemptEnded != 0 {
-			c.notifyAttemptEnded(watch.took)
-		}
-		c.eachFollower(func(t *term) { t.follower.AttemptEnded(c, t.ticket) })
+		c.reportAttempt()
 	}
 }
 
-func (c *Call) startStopwatch() (limited bool, watch stopwatch) {
-	last := c.terms.lastLimit()
-	switch {
-	case last != nil && last.stage == c.position.stage-1 && c.wants&AttemptStarted == 0:
-		// Nothing has run since that limit read the clock.
-		watch.started = last.deadline - last.limit.span()
-	case last != nil || c.measured:
-		watch.started = clock.Now()
+func (c *Call) reportAttempt() {
+	if c.wants&AttemptEnded != 0 {
+		c.notifyAttemptEnded()
 	}
-	return last != nil, watch
-}
-
-// stopStopwatch reads the clock only for a policy or an observer that asked,
-// or for a failure under a limit.
-func (c *Call) stopStopwatch(watch *stopwatch, failed bool) {
-	var forgiven time.Duration
-	if c.latest != nil {
-		forgiven = c.latest.stop()
-	}
-	if c.measured || failed && c.result.Limited {
-		watch.took = clock.Now() - watch.started
-		c.result.Waited = max(watch.took-forgiven, 0)
-		c.terms.extendLimits(forgiven)
-	}
+	c.eachFollower(func(f *following) { f.AttemptEnded(c, f.ticket) })
 }

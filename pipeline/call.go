@@ -16,14 +16,7 @@ type Call struct {
 	lifetime lifetime
 	locals   locals
 	shared   sharedLocals
-	nextTry  nextTry
 	figures  []slog.Attr // lets figures reach observers without escaping to the heap
-}
-
-// A nextTry is what an Exit has asked for.
-type nextTry struct {
-	asked bool
-	delay time.Duration
 }
 
 // Context returns the caller's context. It knows nothing of the pipeline's
@@ -48,7 +41,7 @@ func (c *Call) Succeeded() bool { return c.result.End == Returned && c.result.He
 // further in are entered anew. It does nothing unless the result is Retryable.
 func (c *Call) Again(delay time.Duration) {
 	if c.result.Retryable {
-		c.nextTry = nextTry{true, delay}
+		c.position.again, c.position.delay = true, delay
 	}
 }
 
@@ -56,7 +49,7 @@ func (c *Call) Again(delay time.Duration) {
 // does nothing after any other end, or if the error is marked with [NoRetry].
 func (c *Call) AgainIfRefused(delay time.Duration) {
 	if c.result.End == Refused && !errors.Is(c.result.Err, errNoRetry) {
-		c.nextTry = nextTry{true, delay}
+		c.position.again, c.position.delay = true, delay
 	}
 }
 

@@ -82,7 +82,7 @@ func replyClass(err error) Class {
 // of MySQL and SQLite.
 func classByFields(err error) Class {
 	v := reflect.Indirect(reflect.ValueOf(err))
-	if v.Kind() != reflect.Struct {
+	if v.Kind() != reflect.Struct || slices.Contains(plainErrorPackages, v.Type().PkgPath()) {
 		return ClassDefault
 	}
 	if status := ownField(v, "StatusCode"); status.CanInt() {
@@ -102,6 +102,9 @@ func classByFields(err error) Class {
 	}
 	return ClassDefault
 }
+
+// plainErrorPackages make most errors, and none that is worth a search for fields.
+var plainErrorPackages = []string{"errors", "fmt", reflect.TypeFor[wrapper]().PkgPath()}
 
 // ownField looks at no embedded struct, whose pointer could be nil.
 func ownField(v reflect.Value, name string) reflect.Value {

@@ -34,9 +34,9 @@ const (
 )
 
 // newDeadlineContext returns nil if the attempt can do with parent.
-func (c *Call) newDeadlineContext(parent context.Context, _ time.Duration) attemptContext {
-	if first := c.terms.firstLimit(c.position.stage); first != nil {
-		return &deadlineContext{parent: parent, limit: first.limit, deadline: first.deadline}
+func (c *Call) newDeadlineContext(parent context.Context) attemptContext {
+	if first := c.limits.first(c.position.stage); first != nil {
+		return &deadlineContext{parent: parent, limit: first.Limit, deadline: first.deadline}
 	}
 	if c.plan.repeats {
 		return &countingContext{Context: parent}
@@ -106,7 +106,7 @@ func (d *deadlineContext) makeReal() (context.Context, context.CancelFunc) {
 
 func (d *deadlineContext) writeCount() *writeCount  { return &d.writes }
 func (d *deadlineContext) outside() context.Context { return d.parent }
-func (d *deadlineContext) stop() time.Duration      { return 0 }
+func (d *deadlineContext) forgiven() time.Duration  { return 0 }
 
 func (d *deadlineContext) settle(bool) bool {
 	d.end()

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 )
 
@@ -15,9 +14,11 @@ var calls = sync.Pool{New: func() any { return new(Call) }}
 // begin starts a call. The caller defers finish.
 func (p *plan) begin(ctx context.Context) *Call {
 	c, _ := calls.Get().(*Call)
-	c.ctx, c.plan, c.root = ctx, p, c
+	c.ctx, c.plan = ctx, p
 	c.newContext, c.idempotent = (*Call).newDeadlineContext, p.idempotent
-	c.tickets = slices.Grow(c.tickets[:0], len(p.stages))[:len(p.stages)]
+	if len(c.tickets) < len(p.stages) {
+		c.tickets = make([]Ticket, len(p.stages))
+	}
 	if len(p.observers) > 0 {
 		c.gatherWatchers()
 	}
@@ -29,7 +30,7 @@ func (p *plan) begin(ctx context.Context) *Call {
 func (c *Call) run(fn func(context.Context) error) {
 	for again := true; again; again = c.exit() {
 		if c.enter(len(c.plan.stages)) {
-			c.attempt(fn)
+			c.runAttempt(fn)
 		}
 	}
 }
@@ -60,7 +61,7 @@ func (c *Call) exit() bool {
 			continue
 		}
 		stages[i].policy.Exit(c, c.tickets[i])
-		if c.nextTry.asked && c.awaitNextTry() {
+		if c.position.again && c.awaitNextTry() {
 			return true
 		}
 	}
@@ -71,12 +72,12 @@ func (c *Call) exit() bool {
 
 // awaitNextTry waits out the delay, and then for each follower's leave.
 func (c *Call) awaitNextTry() bool {
-	delay := c.nextTry.delay
-	c.nextTry, c.terms = nextTry{}, c.terms.forNextTry(c.position.stage)
-	err := c.Sleep(delay)
-	c.eachFollower(func(t *term) {
+	c.position.again = false
+	c.terms.dropFrom(c.position.stage)
+	err := c.Sleep(c.position.delay)
+	c.eachFollower(func(f *following) {
 		if err == nil {
-			err = t.follower.BeforeNextTry(c, c.tickets[t.stage])
+			err = f.BeforeNextTry(c, c.tickets[f.stage])
 		}
 	})
 	if err != nil {
@@ -124,12 +125,16 @@ func (c *Call) unwind() {
 			c.unwind()
 		}
 	}()
-	r := &c.result
+	r, attempting := &c.result, c.result.End == running
 	r.Err, r.End, r.Retryable, r.Provisional = errPanicked, Panicked, false, false
-	c.nextTry = nextTry{}
-	if c.latest != nil {
-		c.latest.end()
+	c.position.again = false
+	if attempting {
+		if c.measured || r.Limited {
+			c.measure()
+		}
+		c.endAttempt()
 	}
+	c.latest.end()
 	c.exit()
 }
 
@@ -146,7 +151,8 @@ func (c *Call) conclude() {
 }
 
 func (c *Call) recycle() {
-	c.ctx, c.position, c.nextTry, c.locals = nil, position{}, nextTry{}, emptied(c.locals)
+	c.ctx, c.position = nil, position{}
+	empty(&c.locals)
 	c.progress.reset()
 	c.lifetime.reset()
 	c.shared.reset()

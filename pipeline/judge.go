@@ -45,11 +45,8 @@ func (c *Call) judge(own, err error, earlier Health) {
 		return
 	}
 
-	r.MayHaveRun = !repeatable && !classified && !c.idempotent && answerWasLost(own, c.terms.anyExceeded())
-	r.Retryable = !r.MayHaveRun
-	if repeatable {
-		c.writes = nil
-	}
+	r.MayHaveRun = !repeatable && !classified && !c.idempotent && answerWasLost(own, c.limits.anyExceeded())
+	r.Retryable, c.latest.repeatable = !r.MayHaveRun, repeatable
 	c.forbidIfWritten()
 }
 

@@ -26,23 +26,35 @@ func (l *Limit) reason() error { return cmp.Or(l.Reason, l.Cause, context.Deadli
 // span keeps deadlines clear of overflow.
 func (l *Limit) span() time.Duration { return min(l.After, 100*365*24*time.Hour) }
 
+// limits are those in force, outermost first.
+type limits []activeLimit
+
+type activeLimit struct {
+	*Limit
+	deadline time.Duration
+	stage    int
+	exceeded bool
+}
+
 // Limit is for Enter. It bounds everything further in, starting now. The limit
 // must not be changed afterwards.
-func (c *Call) Limit(l *Limit) { c.add(term{limit: l, deadline: clock.Now() + l.span()}) }
+func (c *Call) Limit(l *Limit) {
+	c.limits = append(c.limits, activeLimit{Limit: l, deadline: clock.Now() + l.span(), stage: c.position.stage})
+}
 
 // Exceeded reports whether the call's error came after the calling policy's
 // [Limit] had passed.
 func (c *Call) Exceeded() bool {
-	return c.result.Err != nil && slices.ContainsFunc(c.terms, func(t term) bool {
-		return t.exceeded && t.stage == c.position.stage
+	return c.result.Err != nil && slices.ContainsFunc(c.limits, func(l activeLimit) bool {
+		return l.exceeded && l.stage == c.position.stage
 	})
 }
 
 // TimeLeft returns the time until the caller's deadline or a [Limit] further
 // out, whichever is first, or false if there is neither.
 func (c *Call) TimeLeft() (time.Duration, bool) {
-	if t := c.terms.firstLimit(c.position.stage); t != nil && !c.callerIsDueFirst(t) {
-		return t.deadline - clock.Now(), true
+	if l := c.limits.first(c.position.stage); l != nil && !c.callerIsDueFirst(l) {
+		return l.deadline - clock.Now(), true
 	}
 	if deadline, ok := c.ctx.Deadline(); ok {
 		return time.Until(deadline), true
@@ -53,12 +65,12 @@ func (c *Call) TimeLeft() (time.Duration, bool) {
 // Sleep waits for d. It ends early, with an error for Enter to return, if the
 // caller's context ends or a [Limit] further out passes.
 func (c *Call) Sleep(d time.Duration) error {
-	t := c.terms.firstLimit(c.position.stage)
-	if t != nil && c.callerIsDueFirst(t) {
-		t = nil
+	l := c.limits.first(c.position.stage)
+	if l != nil && c.callerIsDueFirst(l) {
+		l = nil
 	}
-	if t != nil {
-		d = min(d, t.deadline-clock.Now())
+	if l != nil {
+		d = min(d, l.deadline-clock.Now())
 	}
 	if d > 0 {
 		timer := time.NewTimer(d)
@@ -68,37 +80,27 @@ func (c *Call) Sleep(d time.Duration) error {
 		case <-c.ctx.Done():
 		}
 	}
-	if err := c.ctx.Err(); err != nil || t == nil || clock.Now() < t.deadline {
+	if err := c.ctx.Err(); err != nil || l == nil || clock.Now() < l.deadline {
 		return err
 	}
-	t.exceeded = true
-	return t.limit.reason()
+	l.exceeded = true
+	return l.reason()
 }
 
-// firstLimit returns the one that ends first of those set outside stage.
-func (ts terms) firstLimit(stage int) *term {
-	var first *term
-	for i := range ts {
-		if t := &ts[i]; t.limit != nil && t.stage < stage && (first == nil || t.deadline < first.deadline) {
-			first = t
+// first returns the one that ends first of those set outside stage.
+func (ls limits) first(stage int) *activeLimit {
+	var first *activeLimit
+	for i := range ls {
+		if l := &ls[i]; l.stage < stage && (first == nil || l.deadline < first.deadline) {
+			first = l
 		}
 	}
 	return first
 }
 
-// lastLimit returns the one that was set last.
-func (ts terms) lastLimit() *term {
-	for i := len(ts) - 1; i >= 0; i-- {
-		if ts[i].limit != nil {
-			return &ts[i]
-		}
-	}
-	return nil
-}
-
-func (ts terms) extendLimits(by time.Duration) {
-	for i := range ts {
-		ts[i].deadline += by
+func (ls limits) extend(by time.Duration) {
+	for i := range ls {
+		ls[i].deadline += by
 	}
 }
 
@@ -109,26 +111,26 @@ func (c *Call) blameLimits(ctx context.Context, err error) error {
 		return err
 	}
 	now := clock.Now()
-	for i := len(c.terms) - 1; i >= 0; i-- {
-		if t := &c.terms[i]; t.limit != nil && now >= t.deadline && !c.callerEndedFirst(ctx, t) {
-			t.exceeded = true
-			err = &explained{c.plan.pipeline.identity, t.limit.reason(), err}
+	for i := len(c.limits) - 1; i >= 0; i-- {
+		if l := &c.limits[i]; now >= l.deadline && !c.callerEndedFirst(ctx, l) {
+			l.exceeded = true
+			err = &explained{c.plan.pipeline.identity, l.reason(), err}
 		}
 	}
 	return err
 }
 
-func (ts terms) anyExceeded() bool {
-	return slices.ContainsFunc(ts, func(t term) bool { return t.exceeded })
+func (ls limits) anyExceeded() bool {
+	return slices.ContainsFunc(ls, func(l activeLimit) bool { return l.exceeded })
 }
 
-func (c *Call) callerEndedFirst(ctx context.Context, t *term) bool {
-	return c.callerIsDueFirst(t) ||
-		errors.Is(c.ctx.Err(), context.Canceled) && !errors.Is(context.Cause(ctx), t.limit.Cause)
+func (c *Call) callerEndedFirst(ctx context.Context, l *activeLimit) bool {
+	return c.callerIsDueFirst(l) ||
+		errors.Is(c.ctx.Err(), context.Canceled) && !errors.Is(context.Cause(ctx), l.Cause)
 }
 
 // callerIsDueFirst gives a tie to the caller, whose deadline is never a limit's.
-func (c *Call) callerIsDueFirst(t *term) bool {
+func (c *Call) callerIsDueFirst(l *activeLimit) bool {
 	deadline, ok := c.ctx.Deadline()
-	return ok && clock.At(deadline) <= t.deadline
+	return ok && clock.At(deadline) <= l.deadline
 }

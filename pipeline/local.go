@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 )
@@ -57,7 +58,7 @@ func (r *reusable[T]) zero() { *r = reusable[T]{} }
 // all of its tries and hedged attempts. It starts as zero. use runs under a
 // lock: it must not wait, call Shared, or keep the pointer.
 func Shared[T any](c *Call, use func(*T)) {
-	s := &c.root.shared
+	s := &cmp.Or(c.root, c).shared
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := find[reusable[T]](s.values, c.position.stage)

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
 )
@@ -79,9 +78,9 @@ func (c *Call) notifyAttemptStarted() context.Context {
 	return ctx
 }
 
-func (c *Call) notifyAttemptEnded(took time.Duration) {
+func (c *Call) notifyAttemptEnded() {
 	e := c.endEvent(AttemptEnded)
-	e.Duration = took
+	e.Duration = c.latest.took
 	for _, w := range c.watchers {
 		if w.wants&AttemptEnded != 0 {
 			w.tell(w.attempt, &e)

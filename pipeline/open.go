@@ -105,8 +105,8 @@ func (c *Call) blameIdleTimeout(err error) error {
 	if fired == nil {
 		return err
 	}
-	for i := range c.terms {
-		c.terms[i].exceeded = c.terms[i].limit == fired
+	for i := range c.limits {
+		c.limits[i].exceeded = c.limits[i].Limit == fired
 	}
 	return &explained{c.plan.pipeline.identity, fired.reason(), err}
 }

@@ -1,5 +1,7 @@
 package pipeline
 
+import "time"
+
 // A position is where a call stands in its chain.
 type position struct {
 	// stage is the policy that is being consulted. Those from floor up to it
@@ -9,6 +11,9 @@ type position struct {
 	floor int
 	// out is whether the call has come all the way out.
 	out bool
+	// again is whether an Exit has asked for another try, after delay.
+	again bool
+	delay time.Duration
 }
 
 // visit runs f as the policy at stage, and comes back even if f panics.

@@ -11,18 +11,18 @@ import (
 type progress struct {
 	facts
 	// copyFrom and reset keep each Call's own arrays for these.
-	tickets  []Ticket // by stage
-	terms    terms
+	tickets []Ticket // by stage
+	terms
 	watchers []watcher
 }
 
 // facts is the part of progress that is plain values.
 type facts struct {
 	plan *plan
-	// root is the call that a branch belongs to, or the call itself.
+	// root is the call that a branch belongs to, or nil.
 	root *Call
 	// newContext makes the function's context for an attempt.
-	newContext  func(c *Call, parent context.Context, started time.Duration) attemptContext
+	newContext  func(c *Call, parent context.Context) attemptContext
 	hasFallback bool
 	idempotent  bool
 	// measured is whether a policy or an observer wants each attempt's time.
@@ -33,29 +33,27 @@ type facts struct {
 
 	attempts int
 	result   Result
-	// latest is the latest attempt's context, if it needed one.
-	latest attemptContext
-	// writes counts those of the latest attempt, unless they may be repeated.
-	writes *writeCount
+	latest   attempt
 }
 
 func (p *progress) copyFrom(other *progress) {
 	own := *p
 	*p = *other
 	p.tickets = append(own.tickets[:0], other.tickets...)
-	p.terms = append(own.terms[:0], other.terms...)
+	p.terms = other.cloneInto(own.terms)
 	p.watchers = append(own.watchers[:0], other.watchers...)
 }
 
 func (p *progress) reset() {
 	p.facts = facts{}
-	p.terms, p.watchers = emptied(p.terms), emptied(p.watchers)
+	p.terms.reset()
+	empty(&p.watchers)
 }
 
-// emptied keeps a slice's array for the next call, and nothing that it points to.
-func emptied[S ~[]E, E any](s S) S {
-	if len(s) > 0 {
-		clear(s)
+// empty keeps a slice's array for the next call, and nothing that it points to.
+func empty[S ~[]E, E any](s *S) {
+	if len(*s) > 0 {
+		clear(*s)
+		*s = (*s)[:0]
 	}
-	return s[:0]
 }

@@ -108,8 +108,8 @@ func (r *race[T]) conclude() {
 	c, attempts := r.call, r.call.attempts
 	c.adopt(r.best.call)
 	c.attempts, c.result.Health = attempts, r.health
-	if c.writes != nil && c.result.Retryable {
-		c.writes = &r.scope.writes
+	if c.result.Retryable {
+		c.latest.ctx = r.scope // a write of any attempt counts
 		c.forbidIfWritten()
 	}
 }

@@ -34,6 +34,8 @@ const (
 	CallerCancelled            // the caller's context was cancelled
 	CallerTimedOut             // the caller's own deadline passed
 	Panicked                   // a panic, or runtime.Goexit
+
+	running // the function has yet to return; no Exit sees this
 )
 
 // Health is the evidence that a call gives about its dependency.

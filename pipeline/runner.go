@@ -38,9 +38,7 @@ func (r *runner[T]) run(fn func(context.Context) (T, error), cancel context.Canc
 // dispose cleans up after a runner that finished when its race was over.
 func (r *runner[T]) dispose(discard func(T)) {
 	defer r.call.exitHeld()
-	if r.call.latest != nil {
-		defer r.call.latest.end()
-	}
+	defer r.call.latest.end()
 	r.discard(discard)
 }
 
@@ -49,13 +47,15 @@ func (c *Call) branch(ctx context.Context, stage int) *Call {
 	b, _ := calls.Get().(*Call)
 	b.copyFrom(&c.progress)
 	b.ctx, b.position = ctx, position{stage: stage, floor: stage}
-	b.latest = nil // that of an earlier try is not the branch's to end
+	b.root = c
+	b.latest = attempt{} // that of an earlier try is not the branch's to end
 	return b
 }
 
 // adopt makes the call go on from where a finished branch ended.
 func (c *Call) adopt(b *Call) {
 	c.copyFrom(&b.progress)
+	c.root = nil
 	c.lifetime.held = append(c.lifetime.held, b.lifetime.held...)
 	c.locals = c.locals.replaceFrom(b.position.floor, b.locals)
 	b.recycle()

@@ -3,31 +3,27 @@ package pipeline
 import (
 	"context"
 	"slices"
-	"time"
 )
 
 // terms is what the entered policies have asked of the attempts further in,
 // outermost first. A policy's terms end when it is entered anew.
-type terms []term
-
-// A term is a limit, a follower or a step.
-type term struct {
-	stage int
-
-	limit    *Limit
-	deadline time.Duration
-	exceeded bool
-
-	follower Follower
-	ticket   Ticket // the follower's, for the running attempt
-
-	key, value any
-	precede    func(context.Context) error
+type terms struct {
+	limits    limits
+	followers []following
+	steps     []step
 }
 
-func (c *Call) add(t term) {
-	t.stage = c.position.stage
-	c.terms = append(c.terms, t)
+type following struct {
+	Follower
+	stage  int
+	ticket Ticket // for the running attempt
+}
+
+// A step comes before the function: it adds a value to its context, or runs.
+type step struct {
+	stage      int
+	key, value any
+	run        func(context.Context) error
 }
 
 // Measure asks, from Enter, for [Result.Waited] to be filled in.
@@ -37,42 +33,55 @@ func (c *Call) Measure() { c.measured = true }
 // [Call.Measure].
 func (c *Call) Follow(f Follower) {
 	c.Measure()
-	c.add(term{follower: f})
+	c.followers = append(c.followers, following{Follower: f, stage: c.position.stage})
 }
 
 // WithValue is for Enter. It hands a value to the function, in the context of
 // each attempt further in, as [context.WithValue] does.
-func (c *Call) WithValue(key, value any) { c.add(term{key: key, value: value}) }
-
-// Precede is for Enter. It makes step the first part of the next attempt. step
-// gets the function's context, and if it returns an error the attempt ends with
-// that, without the function.
-func (c *Call) Precede(step func(context.Context) error) { c.add(term{precede: step}) }
-
-// forNextTry returns the terms that are left when stage is entered anew.
-func (ts terms) forNextTry(stage int) terms {
-	return slices.DeleteFunc(ts, func(t term) bool { return t.stage >= stage || t.precede != nil })
+func (c *Call) WithValue(key, value any) {
+	c.steps = append(c.steps, step{stage: c.position.stage, key: key, value: value})
 }
 
-// call runs the steps that precede the function, and then the function.
-func (ts terms) call(ctx context.Context, fn func(context.Context) error) error {
-	for i := range ts {
-		if t := &ts[i]; t.key != nil {
-			ctx = context.WithValue(ctx, t.key, t.value)
-		} else if t.precede != nil {
-			if err := t.precede(ctx); err != nil {
-				return err
-			}
+// Precede is for Enter. It makes first the first part of the next attempt. It
+// gets the function's context, and if it returns an error the attempt ends with
+// that, without the function.
+func (c *Call) Precede(first func(context.Context) error) {
+	c.steps = append(c.steps, step{stage: c.position.stage, run: first})
+}
+
+// takeSteps returns the function's context, or the error of a step.
+func (t *terms) takeSteps(ctx context.Context) (context.Context, error) {
+	for _, s := range t.steps {
+		if s.run == nil {
+			ctx = context.WithValue(ctx, s.key, s.value)
+		} else if err := s.run(ctx); err != nil {
+			return ctx, err
 		}
 	}
-	return fn(ctx)
+	return ctx, nil
 }
 
 // eachFollower visits the policies that follow the call's attempts.
-func (c *Call) eachFollower(f func(*term)) {
-	for i := range c.terms {
-		if t := &c.terms[i]; t.follower != nil {
-			c.position.visit(t.stage, func() { f(t) })
-		}
+func (c *Call) eachFollower(f func(*following)) {
+	for i := range c.followers {
+		c.position.visit(c.followers[i].stage, func() { f(&c.followers[i]) })
 	}
+}
+
+// dropFrom prepares for stage to be entered anew.
+func (t *terms) dropFrom(stage int) {
+	t.limits = slices.DeleteFunc(t.limits, func(l activeLimit) bool { return l.stage >= stage })
+	t.followers = slices.DeleteFunc(t.followers, func(f following) bool { return f.stage >= stage })
+	t.steps = slices.DeleteFunc(t.steps, func(s step) bool { return s.stage >= stage || s.run != nil })
+}
+
+// cloneInto returns a copy of t in the arrays of spare.
+func (t *terms) cloneInto(spare terms) terms {
+	return terms{append(spare.limits[:0], t.limits...), append(spare.followers[:0], t.followers...), append(spare.steps[:0], t.steps...)}
+}
+
+func (t *terms) reset() {
+	t.limits = t.limits[:0]
+	empty(&t.followers)
+	empty(&t.steps)
 }

@@ -48,10 +48,11 @@ func (c *watchedContext) Value(key any) any {
 	return c.countingContext.Value(key)
 }
 
-func (c *watchedContext) stop() time.Duration { return c.watchdog.functionReturned() }
-func (c *watchedContext) end()                { c.watchdog.end() }
+func (c *watchedContext) forgiven() time.Duration { return c.watchdog.forgiven() }
+func (c *watchedContext) end()                    { c.watchdog.end() }
 
 func (c *watchedContext) settle(succeeded bool) bool {
+	c.watchdog.functionReturned()
 	if !succeeded {
 		c.watchdog.endUnlessDetached()
 	}
@@ -60,7 +61,7 @@ func (c *watchedContext) settle(succeeded bool) bool {
 
 // watchdog returns the latest attempt's, or nil if the call is not under Open.
 func (c *Call) watchdog() *Watchdog {
-	if ctx, ok := c.latest.(*watchedContext); ok {
+	if ctx, ok := c.latest.ctx.(*watchedContext); ok {
 		return ctx.watchdog
 	}
 	return nil
@@ -73,20 +74,19 @@ func WatchdogOf(ctx context.Context) *Watchdog {
 	return w
 }
 
-func (c *Call) newWatchedContext(parent context.Context, started time.Duration) attemptContext {
-	w := &Watchdog{attempt: c.attempts, started: started, resumed: started}
+func (c *Call) newWatchedContext(parent context.Context) attemptContext {
+	w := &Watchdog{attempt: c.attempts, started: c.latest.started, resumed: c.latest.started}
 	w.ctx.Context, w.cancel = context.WithCancelCause(parent)
 	w.ctx.watchdog = w
-	for i := range c.terms {
-		t := &c.terms[i]
-		if t.limit != nil && c.plan.stages[t.stage].perAttempt && (w.perAttempt == nil || t.limit.After < w.perAttempt.After) {
-			w.perAttempt = t.limit
+	for _, l := range c.limits {
+		if c.plan.stages[l.stage].perAttempt && (w.perAttempt == nil || l.After < w.perAttempt.After) {
+			w.perAttempt = l.Limit
 		}
 	}
-	if first := c.terms.firstLimit(c.position.stage); first != nil {
+	if first := c.limits.first(c.position.stage); first != nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.limit, w.window = first.limit, first.deadline-w.started
+		w.limit, w.window = first.Limit, first.deadline-w.started
 		w.tickIn(w.window)
 	}
 	return &w.ctx
@@ -174,16 +174,22 @@ func (w *Watchdog) fireIfDue() time.Duration {
 	return left
 }
 
-// functionReturned pauses the watchdog, and returns how much of the attempt
-// was forgiven.
-func (w *Watchdog) functionReturned() time.Duration {
+// forgiven returns how much of the attempt so far no timeout has counted.
+func (w *Watchdog) forgiven() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.paused && !w.fired {
+		return clock.Now() - w.started
+	}
+	return w.resumed - w.started
+}
+
+// functionReturned pauses the watchdog, and leaves it only the attempt timeout.
+func (w *Watchdog) functionReturned() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.fired {
-		return w.resumed - w.started
-	}
-	if w.paused {
-		w.resumed = clock.Now()
+		return
 	}
 	// The timer is left to run, which spares the next Restart from setting it.
 	// It is due no later than that Restart needs, and does nothing while paused.
@@ -191,7 +197,6 @@ func (w *Watchdog) functionReturned() time.Duration {
 	if w.limit != nil {
 		w.window = w.limit.span()
 	}
-	return w.resumed - w.started
 }
 
 func (w *Watchdog) firedLimit() *Limit {

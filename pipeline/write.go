@@ -50,7 +50,7 @@ func writeScopeOf(ctx context.Context) writeScope {
 // forbidIfWritten rules out another attempt, and reports true, if the latest
 // one has sent a write.
 func (c *Call) forbidIfWritten() bool {
-	if c.writes == nil || c.writes.Load() == 0 {
+	if a := &c.latest; a.ctx == nil || a.repeatable || a.ctx.writeCount().Load() == 0 {
 		return false
 	}
 	c.result.Retryable, c.result.MayHaveRun = false, true
@@ -75,6 +75,6 @@ func (c *countingContext) String() string { return "pipeline.Call" }
 
 func (c *countingContext) writeCount() *writeCount  { return &c.writes }
 func (c *countingContext) outside() context.Context { return c.Context }
-func (c *countingContext) stop() time.Duration      { return 0 }
+func (c *countingContext) forgiven() time.Duration  { return 0 }
 func (c *countingContext) settle(bool) bool         { return false }
 func (c *countingContext) end()                     {}
