@@ -7,8 +7,10 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/seawall-go/seawall/adapters/internal/mark"
+	"github.com/seawall-go/seawall/adapters/internal/resend"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -19,6 +21,10 @@ type call struct {
 	request *http.Request
 	// repeatable is whether the request may be sent again after it has run.
 	repeatable, racing bool
+	// sdkRetry is whether the request is itself a retry, and so gets one attempt.
+	sdkRetry bool
+	// mayHaveRun counts the attempts sent, less those known to have done nothing.
+	mayHaveRun atomic.Int32
 
 	mu              sync.Mutex
 	bodyTaken, over bool
@@ -30,7 +36,7 @@ type call struct {
 }
 
 func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Response, error) {
-	c := &call{transport: t, request: req, repeatable: replayable(req) && t.idempotent(req)}
+	c := &call{transport: t, request: req, repeatable: replayable(req) && t.idempotent(req), sdkRetry: isSDKRetry(req.Header)}
 	defer c.end()
 
 	ctx := req.Context()
@@ -45,11 +51,14 @@ func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Respons
 			return x.deliver(req), nil
 		}
 	}
+	if c.sdkRetry {
+		err = pipeline.Ran(err) // an earlier try may have
+	}
 	return nil, err
 }
 
 func (c *call) open(ctx context.Context, p *pipeline.Pipeline) (*exchange, func(error), error) {
-	if !c.repeatable || !p.Races() {
+	if !c.repeatable || c.sdkRetry || !p.Races() {
 		return pipeline.Open(ctx, p, c.attempt)
 	}
 	// A loser may read the request after the caller has taken it back.
@@ -125,10 +134,30 @@ func (c *call) attempt(ctx context.Context) (*exchange, error) {
 	if !c.repeatable {
 		x.request.Header = hideEmptyKeys(x.request.Header)
 	}
+	x.request.Close = x.request.Close || c.retirer.shouldRetire(&x.request)
 	x.setBody(body)
 
+	sending := resend.Begin(c.request.Context(), c.repeatable)
+	neverLeft, err := c.send(x, base, departure)
+	if err == nil {
+		return x, nil
+	}
+	if c.sdkRetry || !replayable(c.request) {
+		err = pipeline.NoRetry(err)
+	}
+	return nil, sending.Failed(err, neverLeft)
+}
+
+// send sends x, and returns the marked error for what came of it.
+func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLeft bool, err error) {
+	c.mayHaveRun.Add(1)
 	if err := x.send(base); err != nil {
-		return nil, c.protect(c.judgeError(x, departure.cause(err)), departure.neverLeft())
+		if neverLeft = d.neverLeft(err); neverLeft {
+			c.mayHaveRun.Add(-1)
+		} else if x.timedOut() {
+			c.retirer.failed(c.request)
+		}
+		return neverLeft, c.judgeError(x, d.cause(err))
 	}
 	judged := false
 	defer func() {
@@ -137,11 +166,22 @@ func (c *call) attempt(ctx context.Context) (*exchange, error) {
 		}
 	}()
 	err, judged = c.judgeResponse(x), true
-	if err != nil {
-		c.keep(x)
-		return nil, c.protect(err, false)
+	noteProtocol(c.next(), c.request, x.response)
+	if err != nil && x.blamesServer() {
+		c.retirer.failed(c.request)
+	} else {
+		c.retirer.answered(c.request)
 	}
-	return x, nil
+	switch {
+	case err == nil:
+	case errors.Is(err, ErrConflictAfterRetry):
+		x.detach()
+		x.watchdog.Pause()
+		x.discard()
+	default:
+		c.keep(x)
+	}
+	return false, err
 }
 
 // watch prepares to follow x's departure, if anything depends on it, and returns
@@ -155,24 +195,16 @@ func (c *call) watch(ctx context.Context, x *exchange, body io.ReadCloser) (cont
 		if canWithholdGetBody(base, c.request, body) {
 			base = withholding{base, d}
 		}
-	case !c.repeatable || mayFailAsWritten(c.request):
+	case !c.repeatable || !isSafe(c.request.Method) || mayFailAsWritten(c.request):
 		ctx, d = traceDeparture(ctx, nil)
 	}
 	return ctx, d, base
 }
 
-// protect is the one place that decides whether a request may be sent again.
-func (c *call) protect(err error, neverLeft bool) error {
-	if c.repeatable || neverLeft && replayable(c.request) {
-		return err
-	}
-	return pipeline.NoRetry(err)
-}
-
 func (c *call) keep(x *exchange) {
 	x.detach()
 	if c.repeatable {
-		x.readAhead()
+		x.prefetch()
 	}
 	if surplus := c.swapFailed(x); surplus != nil {
 		_ = surplus.close()

@@ -32,7 +32,11 @@ func classOfStatus(code int) pipeline.Class {
 	switch code {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return pipeline.ClassUncounted
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusProxyAuthRequired: // the request got no further than our proxy
+		return pipeline.ClassIgnored
+	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+		520, 521, 522, 523, 524, // a CDN's trouble with its origin
+		529: // overloaded
 		return pipeline.ClassFailure
 	}
 	if code >= http.StatusInternalServerError {
@@ -48,7 +52,28 @@ func classOfError(err error) pipeline.Class {
 	case badCertificate(err), errors.Is(err, http.ErrSchemeMismatch):
 		return pipeline.ClassNoRetry
 	}
-	return pipeline.ClassFailure
+	switch tunnelStatus(err) {
+	case 0:
+		return pipeline.ClassFailure
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return pipeline.ClassUncounted
+	}
+	return pipeline.ClassIgnored
+}
+
+// tunnelStatus returns the 4xx status with which a proxy turned down a CONNECT,
+// or zero. net/http reports nothing of that but its reason phrase.
+func tunnelStatus(err error) int {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	phrase := err.Error()
+	for code := http.StatusBadRequest; code < http.StatusInternalServerError && phrase != ""; code++ {
+		if strings.EqualFold(phrase, http.StatusText(code)) {
+			return code
+		}
+	}
+	return 0
 }
 
 func badCertificate(err error) bool {
@@ -82,27 +107,41 @@ func (c *call) judgeError(x *exchange, err error) error {
 // judgeResponse returns nil for an answer, even a 404, and not an expected
 // error: only a success keeps its slot, and is overturned if its body is cut.
 func (c *call) judgeResponse(x *exchange) error {
-	code := x.response.StatusCode
-	class := pipeline.ClassDefault
-	if c.classify != nil {
-		class = c.classify(x.response, nil)
-	}
-	switch {
-	case class != pipeline.ClassDefault:
-	case code == http.StatusConflict && c.racing && x.watchdog.Attempt() > 1:
-		// This is how a server says that it is still at work on the same key, so
-		// the hedge must not win with it.
-		class = pipeline.ClassIgnored
-	default:
-		class = classOfStatus(code)
-	}
-	if class == pipeline.ClassExpected {
+	resp := x.response
+	err := c.errorFor(x)
+	if err == nil {
 		x.quiet = c.mayBeQuiet(x)
 		return nil
 	}
-	err := mark.As(&StatusError{code}, class)
-	if wait, ok := retryAfter(x.response.Header); ok {
+	if forbidsRetry(resp.Header) {
+		return pipeline.NoRetry(err)
+	}
+	if wait, ok := retryAfter(resp.Header); ok {
 		return pipeline.RetryAfter(err, wait)
 	}
 	return err
+}
+
+// errorFor returns the error, marked with its class, that stands for x's response.
+func (c *call) errorFor(x *exchange) error {
+	resp := x.response
+	conflict := c.ownConflict(resp.StatusCode)
+	class := pipeline.ClassDefault
+	if c.classify != nil {
+		class = c.classify(resp, nil)
+	}
+	switch {
+	case class != pipeline.ClassDefault:
+	case conflict != nil:
+		return conflict
+	case resp.StatusCode == http.StatusOK && isGRPC(resp.Header):
+		x.statusInTrailer = true
+		return grpcFailure(resp.Header)
+	default:
+		class = classOfStatus(resp.StatusCode)
+	}
+	if class == pipeline.ClassExpected {
+		return nil
+	}
+	return mark.As(&StatusError{resp.StatusCode}, class)
 }

@@ -36,8 +36,9 @@ func TestWhatEachStatusMeans(t *testing.T) {
 		}{
 			{[]int{200, 201, 300, 400, 401, 403, 404, 409, 422}, 1, answered},
 			{[]int{408, 429}, 3, uncounted},
-			{[]int{500, 502, 503, 504}, 3, failed},
-			{[]int{501, 505, 507}, 1, failed},
+			{[]int{500, 502, 503, 504, 520, 521, 522, 523, 524, 529}, 3, failed},
+			{[]int{501, 505, 507, 525}, 1, failed},
+			{[]int{407}, 1, uncounted},
 		} {
 			for _, status := range c.statuses {
 				r.use(breaker.New(breaker.Config{ConsecutiveFailures: 2}))

@@ -26,7 +26,7 @@ func (x *exchange) deliver(req *http.Request) *http.Response {
 	if isUpgrade(x.response) {
 		d.response.Body = upgraded{d}
 	}
-	d.tether.Store(tie(x))
+	d.leakGuard.Store(newLeakGuard(x))
 	return &d.response
 }
 
@@ -46,33 +46,37 @@ func (x *exchange) isEmpty() bool {
 	case resp.ContentLength != 0:
 		return false
 	}
-	// Under HTTP/2 trailers can follow a length of zero. When none will, the body
-	// is of a type like that of http.NoBody, but not exported.
-	return resp.ProtoMajor == 1 || reflect.TypeOf(resp.Body).Size() == 0
+	// A base may leave the length unset, and under HTTP/2 trailers can follow a
+	// length of zero. When none will, the body is of a type like that of
+	// http.NoBody, but not exported.
+	return reflect.TypeOf(resp.Body).Size() == 0 || resp.ProtoMajor == 1 && resp.Header.Get("Content-Length") == "0"
 }
 
 func (o *options) mayBeQuiet(x *exchange) bool {
 	resp := x.response
-	return isEventStream(resp.Header) || isUpgrade(resp) || x.request.Method == http.MethodConnect ||
+	return isStream(resp.Header) || isUpgrade(resp) || x.request.Method == http.MethodConnect ||
 		o.quiet != nil && o.quiet(resp)
 }
 
-func isEventStream(h http.Header) bool {
+// isStream reports whether a response is of server-sent events, or of gRPC or
+// Connect messages.
+func isStream(h http.Header) bool {
+	return hasMediaPrefix(h, "text/event-stream") || isGRPC(h) || hasMediaPrefix(h, "application/connect+")
+}
+
+func hasMediaPrefix(h http.Header, prefix string) bool {
 	types := h["Content-Type"]
-	if len(types) == 0 {
-		return false
-	}
-	mediaType, _, _ := strings.Cut(types[0], ";")
-	return strings.EqualFold(strings.TrimSpace(mediaType), "text/event-stream")
+	return len(types) > 0 && len(types[0]) >= len(prefix) && strings.EqualFold(types[0][:len(prefix)], prefix)
 }
 
 // A download is the body of the caller's response. It ends its exchange when it
 // is read to its end, fails, is closed or is collected.
 type download struct {
-	response http.Response
-	exchange *exchange
-	tether   atomic.Pointer[tether]
-	whole    bool // it has been read to its end
+	response  http.Response
+	exchange  *exchange
+	leakGuard atomic.Pointer[leakGuard]
+	chunked   chunkedPacer
+	whole     bool // it has been read to its end
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -82,11 +86,19 @@ func (d *download) Read(p []byte) (int, error) {
 		x.setReading(true)
 		defer x.setReading(false)
 	}
-	n, err := x.response.Body.Read(p)
+	n, err := d.read(p)
 	if err != nil {
 		err = d.end(err)
 	}
 	return n, err
+}
+
+func (d *download) read(p []byte) (int, error) {
+	x := d.exchange
+	if timeout := x.watchdog.Timeout(); timeout > 0 && !x.quiet && len(x.response.TransferEncoding) > 0 {
+		return d.chunked.read(x.response.Body, p, timeout)
+	}
+	return x.response.Body.Read(p)
 }
 
 // end returns what to tell the reader of the error that ended the body.
@@ -100,7 +112,7 @@ func (d *download) end(err error) error {
 		if trailer := x.response.Trailer; trailer != nil {
 			d.response.Trailer = trailer
 		}
-		x.done(nil)
+		x.done(x.trailerFailure())
 		return err
 	}
 	if timedOut := x.watchdog.Err(); timedOut != nil {
@@ -115,7 +127,7 @@ func (d *download) end(err error) error {
 }
 
 func (d *download) Close() error {
-	d.tether.Swap(nil).untie()
+	d.leakGuard.Swap(nil).release()
 	return d.exchange.close()
 }
 

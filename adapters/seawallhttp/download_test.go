@@ -56,7 +56,7 @@ func TestAFlowingDownloadOutlivesBothTimeouts(t *testing.T) {
 	})
 }
 
-func TestSilenceAfterTheHeadersFailsTheReadAndFreesTheSlot(t *testing.T) {
+func TestAnIdleBodyFailsTheReadAndFreesTheSlot(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		r.handler = then(answer(200, ""), hang)
 		resp := r.open(r.get())

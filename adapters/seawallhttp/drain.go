@@ -18,29 +18,29 @@ const (
 func (x *exchange) discard() {
 	defer x.close()
 	if resp := x.response; resp.ProtoMajor < 2 && resp.ContentLength <= drainBytes && !isUpgrade(resp) {
-		impatience := time.AfterFunc(drainTime, func() {
+		cutoff := time.AfterFunc(drainTime, func() {
 			x.done(nil)
 			_ = x.close()
 		})
-		defer impatience.Stop()
+		defer cutoff.Stop()
 		_, _ = io.CopyN(io.Discard, resp.Body, drainBytes+1)
 	}
 }
 
-// readAhead frees the connection of a failed response for other requests during
+// prefetch frees the connection of a failed response for other requests during
 // the wait for a retry, and keeps the body, in case there turns out to be none.
 // A body of unknown length is left alone: it may be a stream, or set trailers.
-func (x *exchange) readAhead() {
+func (x *exchange) prefetch() {
 	resp := x.response
 	if resp.ProtoMajor == 1 && resp.ContentLength > 0 && resp.ContentLength <= drainBytes && !x.isEmpty() {
-		a := &ahead{ReadCloser: resp.Body, stopped: make(chan struct{})}
+		a := &prefetched{ReadCloser: resp.Body, stopped: make(chan struct{})}
 		resp.Body = a
 		go a.fill()
 	}
 }
 
-// ahead is a body that is read into memory until someone wants it.
-type ahead struct {
+// prefetched is a body that is read into memory until someone wants it.
+type prefetched struct {
 	io.ReadCloser
 	wanted  atomic.Bool
 	stopped chan struct{}
@@ -48,7 +48,7 @@ type ahead struct {
 	err     error
 }
 
-func (a *ahead) fill() {
+func (a *prefetched) fill() {
 	defer close(a.stopped)
 	piece := make([]byte, 4<<10)
 	for a.err == nil && a.read.Len() <= drainBytes && !a.wanted.Load() {
@@ -58,7 +58,7 @@ func (a *ahead) fill() {
 	}
 }
 
-func (a *ahead) Read(p []byte) (int, error) {
+func (a *prefetched) Read(p []byte) (int, error) {
 	a.wanted.Store(true)
 	<-a.stopped
 	switch {

@@ -13,12 +13,14 @@ import (
 type exchange struct {
 	request  http.Request
 	response *http.Response
-	silence
+	idleTimer
 	// done ends the attempt's context and frees its slot, if it has one. It is
 	// nil while the pipeline sees to that. Only its first call counts.
 	done func(error)
-	// quiet is whether the response's body may be silent for as long as it likes.
+	// quiet is whether the response's body may be idle for as long as it likes.
 	quiet bool
+	// statusInTrailer is whether a gRPC status may yet overturn the response.
+	statusInTrailer bool
 
 	uploadFailed, closed atomic.Bool
 }
@@ -67,6 +69,16 @@ func (x *exchange) explain(err error) error {
 		return http.ErrSchemeMismatch
 	}
 	return err
+}
+
+// timedOut reports whether a timeout, ours or the caller's, ended the attempt.
+func (x *exchange) timedOut() bool {
+	return errors.Is(context.Cause(x.request.Context()), context.DeadlineExceeded)
+}
+
+// blamesServer reports whether a failed response is the server's fault.
+func (x *exchange) blamesServer() bool {
+	return x.response.StatusCode >= http.StatusInternalServerError || x.statusInTrailer
 }
 
 // detach keeps a failed response readable after its attempt, with no slot.

@@ -48,7 +48,7 @@ func TestTheLastFailedResponseIsReadableAndHoldsNoSlot(t *testing.T) {
 	})
 }
 
-func TestAFailedResponseMayTrickleButNotFallSilent(t *testing.T) {
+func TestAFailedResponseMayTrickleButNotStall(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		for _, headers := range [][]string{nil, {"Content-Length", "20"}} {
 			r.use()

@@ -18,8 +18,9 @@ import (
 // and none of its other policies: a handler never runs twice. It answers 429
 // over the rate limit and 503 with no slot, both with Retry-After.
 //
-// The total timeout ends the request's context. If the handler then returns
-// without having written anything, the answer is 503 as well.
+// The total timeout ends the request's context, and reads of its body. If the
+// handler then returns without having written anything, the answer is 504, with
+// no Retry-After: the handler has run.
 func Middleware(p *pipeline.Pipeline, opts ...MiddlewareOption) func(http.Handler) http.Handler {
 	return newMiddleware(source.Fixed[*http.Request](p), opts)
 }
@@ -34,7 +35,7 @@ func KeyedMiddleware(g *keyed.Group, key func(*http.Request) string, opts ...Mid
 type MiddlewareOption func(*middleware)
 
 // WithErrorHandler replaces the middleware's own answers, which are the text of
-// their status and no more. Retry-After is already set. err matches
+// their status and no more. Their headers are already set. err matches
 // [pipeline.ErrRejected] if a policy kept the handler from running.
 func WithErrorHandler(answer func(w http.ResponseWriter, r *http.Request, status int, err error)) MiddlewareOption {
 	return func(m *middleware) {
@@ -44,13 +45,20 @@ func WithErrorHandler(answer func(w http.ResponseWriter, r *http.Request, status
 	}
 }
 
+// WithExempt names requests, such as health checks, that go straight to the
+// handler: they take no slot or token, and have no timeout.
+func WithExempt(exempt func(*http.Request) bool) MiddlewareOption {
+	return func(m *middleware) { m.exempt = exempt }
+}
+
 type middleware struct {
+	exempt func(*http.Request) bool
 	guard  *guard.Guard[*http.Request]
 	answer func(http.ResponseWriter, *http.Request, int, error)
 }
 
 func newMiddleware(s source.Source[*http.Request], opts []MiddlewareOption) func(http.Handler) http.Handler {
-	m := &middleware{guard.New(s), answerPlainly}
+	m := &middleware{guard: guard.New(s), answer: answerPlainly}
 	for _, apply := range opts {
 		apply(m)
 	}
@@ -67,27 +75,44 @@ func answerPlainly(w http.ResponseWriter, r *http.Request, status int, err error
 }
 
 func (m *middleware) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	if m.exempt != nil && m.exempt(r) {
+		next.ServeHTTP(w, r)
+		return
+	}
 	watched := &watchedWriter{ResponseWriter: w}
 	result := m.guard.Serve(r.Context(), r, func(ctx context.Context) error { return run(ctx, next, watched, r) })
+	if mux, ok := next.(*http.ServeMux); ok && result.Verdict != guard.Served {
+		_, r.Pattern = mux.Handler(r) // so that telemetry further out knows the route
+	}
 	switch result.Verdict {
 	case guard.Served:
 		if watched.status == 0 && errors.Is(result.Err, timeout.ErrExceeded) {
-			m.refuse(w, r, http.StatusServiceUnavailable, guard.DefaultRetryAfter, result.Err)
+			watched.resetHeader()
+			w.Header().Set(shouldRetry, "false")
+			m.fail(w, r, http.StatusGatewayTimeout, result.Err)
 		}
 	case guard.Limited:
 		m.refuse(w, r, http.StatusTooManyRequests, result.RetryAfter, result.Err)
 	case guard.Overloaded:
 		m.refuse(w, r, http.StatusServiceUnavailable, result.RetryAfter, result.Err)
-	case guard.Abandoned: // the client may still be there, and silence would read as 200
+	case guard.Abandoned: // the client may still be there, and no answer would read as 200
+		if r.ProtoMajor == 1 {
+			w.Header().Set("Connection", "close") // it may be the connection's context that has ended
+		}
 		m.refuse(w, r, http.StatusServiceUnavailable, guard.DefaultRetryAfter, result.Err)
 	case guard.Misconfigured:
 		m.answer(w, r, http.StatusInternalServerError, result.Err)
 	}
 }
 
+// refuse answers for a handler that did not run.
 func (m *middleware) refuse(w http.ResponseWriter, r *http.Request, status int, wait time.Duration, err error) {
 	setRetryAfter(w.Header(), wait)
-	w.Header().Set("Cache-Control", "no-store") // a handler that timed out may have set its own
+	m.fail(w, r, status, err)
+}
+
+func (m *middleware) fail(w http.ResponseWriter, r *http.Request, status int, err error) {
+	w.Header().Set("Cache-Control", "no-store")
 	m.answer(w, r, status, err)
 }
 
@@ -95,7 +120,20 @@ func (m *middleware) refuse(w http.ResponseWriter, r *http.Request, status int, 
 // its answer.
 func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Request) error {
 	inner := r.WithContext(ctx)
+	if _, bounded := ctx.Deadline(); bounded {
+		w.saveHeader()
+		if hasBody(r) && r.ContentLength != 0 {
+			body := &boundedBody{body: r.Body, ctx: ctx}
+			inner.Body = body
+			if r.ProtoMajor == 1 {
+				w.upload = body
+			}
+		}
+	}
 	defer func() {
+		if inner.Pattern != r.Pattern { // a ServeMux sets it for those further out to read
+			r.Pattern = inner.Pattern
+		}
 		// The server removes an upload's temporary files only for its own request.
 		if form := inner.MultipartForm; form != nil && form != r.MultipartForm {
 			_ = form.RemoveAll()
@@ -104,6 +142,7 @@ func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Reque
 	next.ServeHTTP(w, inner)
 	switch {
 	case w.status == 0:
+		w.closeIfStalled()
 		return ctx.Err()
 	case w.status >= http.StatusInternalServerError:
 		return &StatusError{w.status}

@@ -86,15 +86,26 @@ func TestAHandlerRunsOnceAndNoCircuitOpens(t *testing.T) {
 func TestAHandlerThatGivesUpAtTheTotalTimeoutIsAnsweredFor(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		r.use(timeout.Total(5 * time.Second))
-		r.guard(func(w http.ResponseWriter, req *http.Request) {
+		runs := r.guard(func(w http.ResponseWriter, req *http.Request) {
 			w.Header().Set("Content-Length", "1000")
+			w.Header().Set("Content-Encoding", "gzip")
 			w.Header().Set("Cache-Control", "max-age=3600")
+			w.Header().Set("Retry-After", "1")
+			w.Header().Add("Vary", "Accept-Encoding")
 			w.WriteHeader(http.StatusEarlyHints)
 			hang(w, req)
 		})
-		got := r.expect(r.get(), 503, unavailable)
+		guarded := r.handler
+		r.handler = func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("Vary", "Origin")
+			guarded(w, req)
+		}
+		r.client.Transport = seawallhttp.NewTransport(testkit.Build(t, usual().Replace(timeout.Attempt(time.Minute))), r.base)
+		got := r.expect(r.get(), 504, "Gateway Timeout\n")
 		testkit.Equal(t, "time", got.took, 5*time.Second)
-		testkit.Equal(t, "Retry-After", got.header.Get("Retry-After"), "1")
+		testkit.Equal(t, "runs, under a client that retries", runs.Load(), 1)
+		testkit.Equal(t, "Retry-After", got.header.Get("Retry-After"), "")
+		testkit.Equal(t, "Vary", fmt.Sprint(got.header["Vary"]), "[Origin]")
 		testkit.Equal(t, "Cache-Control", got.header.Get("Cache-Control"), "no-store")
 		testkit.Equal(t, "timeouts reported", r.events.Count("timeout.exceeded"), 1)
 	})

@@ -51,8 +51,8 @@ func WithClassifier(classify func(*http.Response, error) pipeline.Class) Option 
 }
 
 // WithQuietBodies names further responses, such as a watch, whose bodies may
-// be silent for as long as they like. Server-sent events, tunnels and upgraded
-// connections always may.
+// be idle for as long as they like. Server-sent events, gRPC and Connect
+// streams, tunnels and upgraded connections always may.
 func WithQuietBodies(quiet func(*http.Response) bool) Option {
 	return func(o *options) { o.quiet = quiet }
 }

@@ -18,7 +18,8 @@ var (
 // A replayGuard keeps net/http from repeating a write by itself. Its HTTP/2
 // client resends any request after a PROTOCOL_ERROR, which a proxy may send when
 // the work is done, just as after a refused stream or a GOAWAY, which promise
-// that nothing ran. It does not tell which of them it met.
+// that nothing ran. It does not tell which of them it met, unless the request
+// was still being written or has no GetBody.
 type replayGuard struct {
 	exchange *exchange
 	// unanswered is whether the write is on an HTTP/2 stream, with no final
@@ -26,6 +27,7 @@ type replayGuard struct {
 	unanswered, tripped atomic.Bool
 	// wasUnanswered is for a response that turns out not to be final.
 	wasUnanswered atomic.Bool
+	writer        atomic.Pointer[writerStack]
 }
 
 // guard makes d end x rather than let the base send it a second time.
@@ -34,6 +36,7 @@ func (d *departure) guard(x *exchange) {
 	g.exchange = x
 	d.hooks.WroteHeaderField = func(name string, values []string) {
 		if name == ":method" && values[0] != http.MethodGet { // a GET is a look-up by the base
+			g.writer.Store(captureWriter())
 			g.unanswered.Store(true)
 		}
 	}
@@ -47,7 +50,7 @@ func (d *departure) guard(x *exchange) {
 // beforeSend is called as the base turns to a connection. HTTP/2 looks at the
 // context after that, and before it writes.
 func (g *replayGuard) beforeSend() {
-	if g.unanswered.Load() {
+	if g.unanswered.Load() && !g.writer.Load().replaysSafely() {
 		g.tripped.Store(true)
 		g.exchange.watchdog.Detach()()
 	}
@@ -61,20 +64,16 @@ func (g *replayGuard) explain(err error) error {
 	return err
 }
 
-// mayUseHTTP2 is false only where that is certain.
-func mayUseHTTP2(base http.RoundTripper, req *http.Request) bool {
-	t, known := base.(*http.Transport)
-	return !known || req.URL == nil || req.URL.Scheme != "http" || t.Protocols != nil && t.Protocols.UnencryptedHTTP2()
-}
-
 var inMemoryBody = reflect.TypeOf(io.NopCloser(strings.NewReader("")))
 
 // canWithholdGetBody reports whether a [withholding] base is fit for req.
-// Another base may need GetBody, to sign; and net/http may close a body that it
-// has not read, and then read it, which only those of [http.NewRequest] allow.
+// Another base may need GetBody, to sign; net/http may close a body that it has
+// not read, and then read it, which only those of [http.NewRequest] allow; and
+// HTTP/1 needs GetBody to replay a request of which it wrote nothing.
 func canWithholdGetBody(base http.RoundTripper, req *http.Request, body io.ReadCloser) bool {
-	_, known := base.(*http.Transport)
-	return known && req.GetBody != nil && reflect.TypeOf(body) == inMemoryBody
+	t, known := base.(*http.Transport)
+	return known && req.GetBody != nil && reflect.TypeOf(body) == inMemoryBody &&
+		req.URL != nil && !lastUsedHTTP1(t, req.URL.Host)
 }
 
 // withholding is a base that keeps GetBody from net/http, which then returns its
@@ -94,7 +93,7 @@ func (w withholding) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err == nil || !ranNothing(err) {
 			return resp, err
 		}
-		w.departure.got.Store(false)
+		w.departure.connections.Store(0)
 		w.departure.replays.unanswered.Store(false)
 		if again {
 			return nil, errDeclined
@@ -111,9 +110,14 @@ func replayReason(err error) (string, bool) {
 	return strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
 }
 
+// isDecline reports whether an HTTP/2 error's text promises that nothing ran.
+func isDecline(text string) bool {
+	return strings.Contains(text, "REFUSED_STREAM") || strings.Contains(text, "graceful shutdown GOAWAY")
+}
+
 func ranNothing(err error) bool {
 	if reason, ok := replayReason(err); ok {
-		return strings.Contains(reason, "REFUSED_STREAM") || strings.Contains(reason, "graceful shutdown GOAWAY")
+		return isDecline(reason)
 	}
 	// The connection turned out to be unusable before it took the request.
 	return err.Error() == "net/http: cannot rewind body after connection loss"

@@ -1,13 +1,18 @@
 package seawallhttp_test
 
 import (
+	"context"
 	"crypto/tls"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	h2 "golang.org/x/net/http2"
@@ -160,5 +165,79 @@ func TestAWriteWithAnEmptyKeyIsSentOnceOnAUsedConnection(t *testing.T) {
 		r.settled(2, breaker.Open)
 		testkit.Equal(t, "keys at the server", keys.Load(), 1)
 		testkit.Equal(t, "the caller's keys", len(req.Header["Idempotency-Key"]), 1)
+	})
+}
+
+func TestAWriteOverXNetIsResentOnlyIfDeclined(t *testing.T) {
+	for name, body := range map[string]func() io.Reader{
+		"no body": func() io.Reader { return nil },
+		"a body":  func() io.Reader { return strings.NewReader("pay") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			over := func(script ...framed) *rig {
+				r, _ := overFrames(t, script...)
+				base := &h2.Transport{TLSClientConfig: r.base.TLSClientConfig}
+				r.through(roundTripper(func(req *http.Request) (*http.Response, error) { return base.RoundTrip(req.Clone(req.Context())) }))
+				return r
+			}
+			for _, decline := range []framed{goAway, refusedStream} {
+				r := over(decline, framedOK)
+				r.expect(r.request(http.MethodPost, body()), 200, "")
+				r.settled(2, breaker.Closed)
+			}
+			r := over(protocolError, framedOK)
+			r.do(r.request(http.MethodPost, body()))
+			r.settled(1, breaker.Open)
+		})
+	}
+}
+
+// A resetConn has been reset by its peer, which only a write finds out.
+type resetConn struct {
+	net.Conn
+	reset *atomic.Bool
+}
+
+func (c resetConn) Write(p []byte) (int, error) {
+	if c.reset.Swap(false) {
+		return 0, &net.OpError{Op: "write", Err: syscall.ECONNRESET}
+	}
+	return c.Conn.Write(p)
+}
+
+func TestAWriteSurvivesTheResetOfAnIdleTLSConnection(t *testing.T) {
+	server := httptest.NewTLSServer(ok)
+	defer server.Close()
+	r, reset := &rig{t: t, url: server.URL}, new(atomic.Bool)
+	r.base, _ = server.Client().Transport.(*http.Transport)
+	r.base.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return resetConn{conn, reset}, err
+	}
+	r.use(timeout.Attempt(time.Minute))
+	for range 3 {
+		r.expect(r.post(), 200, "ok")
+		reset.Store(true)
+	}
+	testkit.Equal(t, "attempts", r.attempts(), 3)
+}
+
+func TestAWriteIsResentIfItsConnectionClosedBeforeItWasTaken(t *testing.T) {
+	inMemoryOver(t, http1, func(t *testing.T, r *rig) {
+		conns := make(chan net.Conn, 2)
+		r.server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+			conns <- conn
+			return ctx
+		}
+		r.handler = ok
+		r.expect(r.get(), 200, "ok")
+		closing := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+			if got.Reused {
+				_ = (<-conns).Close()
+				synctest.Wait()
+			}
+		}})
+		r.expect(r.post().WithContext(closing), 200, "ok")
+		r.settled(2, breaker.Closed)
 	})
 }

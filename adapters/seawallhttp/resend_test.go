@@ -54,6 +54,12 @@ func TestWhichRequestsAreResent(t *testing.T) {
 			want   int32
 		}{
 			{"GET", nil, 3}, {"", nil, 3}, {"HEAD", nil, 3}, {"OPTIONS", nil, 3}, {"TRACE", nil, 3}, {"PUT", nil, 3}, {"DELETE", nil, 3},
+			{"QUERY", nil, 3}, {"PROPFIND", nil, 3}, {"REPORT", nil, 3}, {"SEARCH", nil, 3},
+			{"GET", http.Header{"If-None-Match": {`"v1"`}}, 3},
+			{"PUT", http.Header{"If-None-Match": {"*"}}, 1},
+			{"PUT", http.Header{"x-goog-if-generation-match": {"0"}}, 1},
+			{"DELETE", http.Header{"If-Match": {`"v1"`}}, 1},
+			{"PATCH", http.Header{"If-Unmodified-Since": {"a date"}, "Idempotency-Key": {"k"}}, 1},
 			{"POST", nil, 1}, {"PATCH", nil, 1},
 			{"POST", http.Header{"Idempotency-Key": {"k"}}, 3},
 			{"PATCH", http.Header{"X-Idempotency-Key": {"k"}}, 3},

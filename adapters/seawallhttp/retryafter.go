@@ -8,9 +8,15 @@ import (
 	"time"
 )
 
-// retryAfter reads a Retry-After header, and reports false if there is no valid
-// one. A date is measured from the response's own, since clocks differ.
+// retryAfter reads Retry-After-Ms, or else Retry-After, and reports false if
+// neither is valid. A date is measured from the response's own, since clocks differ.
 func retryAfter(h http.Header) (time.Duration, bool) {
+	if value := h.Get("Retry-After-Ms"); value != "" {
+		if ms, err := strconv.ParseFloat(value, 64); err == nil && ms >= 0 {
+			const longest = 1 << 62 // unlike MaxInt64, exact as a float
+			return time.Duration(min(ms*float64(time.Millisecond), longest)), true
+		}
+	}
 	value := h.Get("Retry-After")
 	if value == "" {
 		return 0, false

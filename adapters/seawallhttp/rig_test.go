@@ -39,6 +39,7 @@ type rig struct {
 	protocol string
 	url      string
 	base     *http.Transport
+	server   *http.Server // if in memory
 	client   *http.Client
 	handler  http.HandlerFunc
 
@@ -65,6 +66,7 @@ func inMemoryOver(t *testing.T, protocol string, test func(*testing.T, *rig)) {
 		protocols.SetUnencryptedHTTP2(protocol == http2)
 		listener := &pipeListener{make(chan net.Conn), make(chan struct{})}
 		server := &http.Server{Handler: r, Protocols: protocols, ErrorLog: log.New(io.Discard, "", 0)}
+		r.server = server
 		go server.Serve(listener) //nolint:errcheck // it ends with ErrServerClosed
 		r.base = &http.Transport{Protocols: protocols, DialContext: func(context.Context, string, string) (net.Conn, error) {
 			if r.refusals.Add(-1) >= 0 {

@@ -12,22 +12,22 @@ import (
 // NewTransport returns a transport that sends each request through p. Each
 // attempt goes through base; nil means [http.DefaultTransport].
 //
-// Connection errors, timeouts, 408, 429, 500, 502, 503 and 504 are retried
-// where that is safe. When retries run out on a response, the caller gets it,
-// readable, with a nil error.
+// Connection errors, timeouts, 408, 429, 500, 502 to 504, 520 to 524 and 529 are
+// retried where that is safe. When retries run out on a response, the caller
+// gets it, readable, with a nil error.
 //
-// Timeouts bound silence, not size: they never cut a flowing upload or
-// download, or a slow reader. A bulkhead slot is held until the response's body
-// is closed or read to its end.
+// For bodies the attempt timeout is an idle timeout: it never cuts a flowing
+// upload or download, or a slow reader. A bulkhead slot is held until the
+// response's body is closed or read to its end.
 func NewTransport(p *pipeline.Pipeline, base http.RoundTripper, opts ...Option) http.RoundTripper {
-	return &transport{source.Fixed[*http.Request](p), base, newOptions(opts)}
+	return &transport{source: source.Fixed[*http.Request](p), base: base, options: newOptions(opts)}
 }
 
 // NewKeyedTransport is [NewTransport] with a pipeline from g for each [Host],
 // or for each key that [WithKey] gives.
 func NewKeyedTransport(g *keyed.Group, base http.RoundTripper, opts ...Option) http.RoundTripper {
 	o := newOptions(opts)
-	return &transport{source.Keyed(g, o.key), base, o}
+	return &transport{source: source.Keyed(g, o.key), base: base, options: o}
 }
 
 // Host returns the host that req is sent to, in lower case, with its port
@@ -44,7 +44,7 @@ func Host(req *http.Request) string {
 }
 
 // Attempt tells a base transport which attempt req is, from 1, so that it can
-// sign afresh or pick another host. It is zero outside any attempt.
+// sign afresh. It is zero outside any attempt.
 func Attempt(req *http.Request) int {
 	if w := pipeline.WatchdogOf(req.Context()); w != nil {
 		return w.Attempt()
@@ -56,6 +56,7 @@ type transport struct {
 	source source.Source[*http.Request]
 	base   http.RoundTripper
 	options
+	retirer retirer
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -13,7 +13,7 @@ const uploadStep = 64 << 10
 func (x *exchange) setBody(body io.ReadCloser) {
 	req := &x.request
 	req.Body = body
-	if !hasBody(req) || isSmallAndAtHand(req) {
+	if !hasBody(req) || isSmallAndInMemory(req) {
 		return
 	}
 	req.Body, x.uploading = &upload{body: body, exchange: x}, true
@@ -28,10 +28,10 @@ func (x *exchange) setBody(body io.ReadCloser) {
 	}
 }
 
-// isSmallAndAtHand picks out the bodies that [http.NewRequest] makes of a few
+// isSmallAndInMemory picks out the bodies that [http.NewRequest] makes of a few
 // bytes in memory. They have no progress to show, and unless they are wrapped
 // net/http sends them in one packet with the headers.
-func isSmallAndAtHand(req *http.Request) bool {
+func isSmallAndInMemory(req *http.Request) bool {
 	_, writes := req.Body.(io.WriterTo)
 	return writes && req.GetBody != nil && req.ContentLength > 0 && req.ContentLength <= uploadStep
 }
@@ -45,9 +45,9 @@ type upload struct {
 }
 
 func (u *upload) Read(p []byte) (int, error) {
-	u.exchange.setStarved(true)
+	u.exchange.setAwaitingUpload(true)
 	n, err := u.body.Read(p[:min(len(p), uploadStep)])
-	u.exchange.setStarved(false)
+	u.exchange.setAwaitingUpload(false)
 	if err != nil && err != io.EOF && !u.closed.Load() && u.exchange.request.Context().Err() == nil {
 		u.exchange.uploadFailed.Store(true)
 	}

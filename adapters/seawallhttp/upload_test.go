@@ -81,7 +81,7 @@ func TestAnUploadThatNetHTTPReplaysFlowsPastTheTimeoutsToo(t *testing.T) {
 	})
 }
 
-func TestASlowSourceIsNotTheServersSilence(t *testing.T) {
+func TestASlowSourceIsNotBlamedOnTheServer(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		r.use(timeout.Total(2*time.Second), breaker.New(breaker.Config{SlowCall: time.Second, WindowCalls: 1}))
 		r.handler = countSlowly(t, 1, 0)

@@ -1,0 +1,40 @@
+// Package resend decides whether a request may be sent again, for every adapter.
+package resend
+
+import (
+	"context"
+
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+// A Send is one attempt at sending a request.
+type Send struct {
+	idempotent bool
+	write      pipeline.Write
+}
+
+// Begin is called just before a request is sent. Unless the request is
+// idempotent, no pipeline that ctx runs under will repeat its function.
+//
+// ctx is the caller's context, and not that of the adapter's own attempt.
+func Begin(ctx context.Context, idempotent bool) Send {
+	if idempotent {
+		return Send{idempotent: true}
+	}
+	return Send{write: pipeline.BeginWrite(ctx)}
+}
+
+// Failed returns err marked as safe to retry, if the request is idempotent or
+// neverRan, and otherwise as not to be retried. neverRan needs proof that the
+// request never left, or that the server declined it.
+//
+// It overrules no [pipeline.NoRetry] that err has or is given afterwards.
+func (s *Send) Failed(err error, neverRan bool) error {
+	if neverRan {
+		s.write.NeverLeft()
+	}
+	if s.idempotent || neverRan {
+		return pipeline.Repeatable(err)
+	}
+	return pipeline.NoRetry(err)
+}
