@@ -30,11 +30,22 @@ func Begin(ctx context.Context, idempotent bool) Send {
 //
 // It overrules no [pipeline.NoRetry] that err has or is given afterwards.
 func (s *Send) Failed(err error, neverRan bool) error {
+	err = s.Ended(err, neverRan)
+	if s.idempotent || neverRan {
+		return pipeline.Repeatable(err)
+	}
+	return err
+}
+
+// Ended is Failed for an error that goes straight to the caller, as when a stream
+// breaks. It adds no [pipeline.Repeatable], which the caller's pipeline would take
+// to speak for its whole function, earlier writes included.
+func (s *Send) Ended(err error, neverRan bool) error {
 	if neverRan {
 		s.write.NeverLeft()
 	}
 	if s.idempotent || neverRan {
-		return pipeline.Repeatable(err)
+		return err
 	}
 	return pipeline.NoRetry(err)
 }

@@ -36,3 +36,16 @@ func TestOnlyWhatIsSafeIsSentAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestAReadThatBreaksDoesNotExcuseAnEarlierWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runs := 0
+		_ = testkit.Build(t, pipeline.New("outer").Use(retry.New(retry.Config{}))).Do(t.Context(), func(ctx context.Context) error {
+			runs++
+			resend.Begin(ctx, false)
+			read := resend.Begin(ctx, true)
+			return read.Ended(io.ErrUnexpectedEOF, false)
+		})
+		testkit.Equal(t, "runs", runs, 1)
+	})
+}
