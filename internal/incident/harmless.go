@@ -55,7 +55,7 @@ var harmless = []Incident{
 	}},
 	{"batch", Harmless, "200 to 600 calls come at once, and it works through them in 0.3 to 1 s.", func(s *script) {
 		s.lasts(300*ms, second)
-		s.batch = int(s.between(200, 600))
+		s.batch, s.queueIsOrdinary = int(s.between(200, 600)), true
 		s.queue(func(time.Duration) float64 { return s.Rate + float64(s.batch)/s.Lasts.Seconds() })
 	}},
 }

@@ -163,6 +163,9 @@ func (r *run) send(c *call) (time.Duration, error) {
 	after, err := r.serve(a)
 	if c.attempts == 1 {
 		c.held = a.at > c.began
+		if r.queueIsOrdinary {
+			c.ordinary = after
+		}
 		c.cut = err == error(errReset) && after < silence //nolint:errorlint // the script's own, unwrapped
 	}
 	if !NeverRan(err) {

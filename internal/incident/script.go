@@ -35,6 +35,8 @@ type script struct {
 	serve func(attempt) (after time.Duration, err error)
 	// doomed reports whether nothing could serve a call.
 	doomed func(*call) bool
+	// queueIsOrdinary counts the server's queue as part of an ordinary answer.
+	queueIsOrdinary bool
 	// capacity is the most calls a second that can be served during the
 	// incident, or zero for any number.
 	capacity float64
