@@ -72,9 +72,10 @@ func (e *entry) assessGroup(lately counts, now time.Time) {
 func (c *condition) outageInWords(now time.Time) string {
 	circuit := c.Circuit
 	what, next := "has been open for "+span(now.Sub(circuit.Outage.Since)), "the next call is a probe"
+	refused := circuit.Outage.refusals
 	switch fleet := circuit.Fleet; {
 	case circuit.Override != nil:
-		what, next = circuit.overrideInWords("open", now), "no probes until it is reset"
+		what, refused, next = circuit.Override.inWords("open", now), circuit.Override.refusals, "no probes until it is reset"
 	case c.State == breaker.Open.String():
 		next = "next probe in " + span(circuit.NextProbe.Sub(now)+time.Second-1)
 	case circuit.Probing > 0:
@@ -82,18 +83,23 @@ func (c *condition) outageInWords(now time.Time) string {
 	case fleet != nil && fleet.Linked && fleet.OpenForAll && !fleet.Prober:
 		next = "waiting for the fleet's probe"
 	}
-	return fmt.Sprintf("%s; %s refused; %s", what, plural(circuit.Outage.Refused, "call"), next)
+	return what + "; " + refused.inWords() + "; " + next
 }
 
-func (c *circuit) overrideInWords(state string, now time.Time) string {
+func (r refusals) inWords() string {
+	words := plural(r.Refused, "call") + " refused"
+	if r.ForAllSharers {
+		words += " among all that share its circuit"
+	}
+	return words
+}
+
+func (o *override) inWords(state string, now time.Time) string {
 	words := "was forced " + state
-	if c.Override.Fleet {
+	if o.Fleet {
 		words += " for the fleet"
 	}
-	if c.Override.Operator != "" {
-		words += " by " + c.Override.Operator
-	}
-	return words + " " + span(now.Sub(c.Since)) + " ago"
+	return words + by(o.Operator) + " " + span(now.Sub(o.Since)) + " ago"
 }
 
 // A strain is a phrase, to follow a name, about something short of an outage.
@@ -102,7 +108,7 @@ func (c *circuit) strains(now time.Time) []string {
 	switch {
 	case c == nil:
 	case c.Override != nil:
-		return []string{c.overrideInWords("closed", now)}
+		return []string{c.Override.inWords("closed", now)}
 	case c.RampingUp:
 		return []string{"is letting traffic back gradually"}
 	}

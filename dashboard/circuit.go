@@ -7,37 +7,94 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
+// maxSharers is how many of those that share a circuit are named.
+const maxSharers = 5
+
 // conditionOf has the state and story of p's breaker, if it has one. The breaker
-// remembers both, so they are right however late the page was mounted.
-func (h *handler) conditionOf(p *pipeline.Pipeline) condition {
+// remembers both, so they are right however late the page was mounted. own is
+// nil for a key.
+func (v *survey) conditionOf(p *pipeline.Pipeline, own *ownRefusals) condition {
 	b, ok := pipeline.Find[*breaker.Breaker](p)
 	if !ok {
 		return condition{}
 	}
 	s, config := b.Snapshot(), b.Config()
-	calls := float64(max(s.Calls, 1))
 	c := &circuit{
 		Since: s.Since, Cause: string(s.Cause), NextProbe: s.NextProbe, Probing: s.Probing, RampingUp: s.RampingUp,
-		Window: window{s.Calls, float64(s.Failures) / calls, float64(s.Slow) / calls, s.ConsecutiveFailures},
-		Opens:  opensAt{config.FailureRate, config.SlowRate, config.ConsecutiveFailures},
+		Window:  windowOf(s.Calls, s.Failures, s.Slow, s.ConsecutiveFailures),
+		Opens:   opensAt{config.FailureRate, config.SlowRate, config.ConsecutiveFailures},
+		Shared:  v.sharingOf(p, b),
+		Fleet:   v.fleetOf(s.Peers),
+		breaker: b,
 	}
 	if s.Cause == breaker.CauseProbesSucceeded || s.Cause == breaker.CausePeersRecovered {
 		c.rampUp = config.RampUp
 	}
+	byOutage, byOverride := refusalsOf(s, c.Shared != nil, own)
 	if o := s.Outage; o != nil {
-		c.Outage = &outage{o.Since, string(o.Cause), o.Refused, h.fault(o.Err, time.Time{})}
+		c.Outage = &outage{Since: o.Since, Cause: string(o.Cause), refusals: byOutage, Evidence: evidenceOf(o), Error: v.fault(o.Err, time.Time{})}
 	}
 	if s.Forced {
-		c.Override = &override{Operator: h.operators.of(b, s), Fleet: s.ForcedByPeers}
-	}
-	if v := s.Peers; v != nil {
-		c.Fleet = &fleet{
-			Linked: v.Linked, Closed: v.Closed, Open: v.Open, HalfOpen: v.HalfOpen, Quorum: v.Quorum, Votes: v.Votes,
-			OpenForAll: v.OpenForAll, Prober: v.Prober, Override: string(v.Override),
-		}
+		origin := v.overrides.origin(b, s)
+		c.Override = &override{Operator: origin.operator, Fleet: s.ForcedByPeers, Since: origin.since, refusals: byOverride}
 	}
 	for _, each := range s.History {
-		c.Changes = append(c.Changes, change{each.At, each.From.String(), each.To.String(), string(each.Cause)})
+		c.Changes = append(c.Changes, change{each.At, each.From.String(), each.To.String(), string(each.Cause), each.Repeats})
 	}
 	return condition{State: s.State.String(), Circuit: c, urgency: urgencyOf(s)}
+}
+
+func windowOf(calls, failures, slow, streak int) window {
+	all := float64(max(calls, 1))
+	return window{calls, float64(failures) / all, float64(slow) / all, streak}
+}
+
+func evidenceOf(o *breaker.Outage) *evidence {
+	if o.Threshold == 0 {
+		return nil
+	}
+	return &evidence{windowOf(o.Calls, o.Failures, o.Slow, o.ConsecutiveFailures), o.Threshold}
+}
+
+// refusalsOf returns a pipeline's own part of a shared circuit's refusals, if
+// that is known, and otherwise the circuit's.
+func refusalsOf(s breaker.Snapshot, shared bool, own *ownRefusals) (byOutage, byOverride refusals) {
+	switch {
+	case s.Outage == nil:
+		return byOutage, byOverride
+	case shared && own != nil && !own.partial.Load():
+		return refusals{Refused: own.outage.Load()}, refusals{Refused: own.override.Load()}
+	}
+	return refusals{s.Outage.Refused, shared}, refusals{s.RefusedByOverride, shared}
+}
+
+// sharingOf returns nil if b is p's alone.
+func (v *survey) sharingOf(p *pipeline.Pipeline, b *breaker.Breaker) *sharing {
+	users := v.users[b]
+	if len(users) < 2 {
+		return nil
+	}
+	s := &sharing{Others: len(users) - 1}
+	for _, other := range users[:min(len(users), maxSharers+1)] {
+		if other != p && len(s.Names) < maxSharers {
+			s.Names = append(s.Names, labelOf(other))
+		}
+	}
+	return s
+}
+
+func (v *survey) fleetOf(peers *breaker.PeerView) *fleet {
+	if peers == nil {
+		return nil
+	}
+	return &fleet{
+		link:   v.linkOf(peers),
+		Closed: peers.Closed, Open: peers.Open, HalfOpen: peers.HalfOpen, Quorum: peers.Quorum, Votes: peers.Votes,
+		OpenForAll: peers.OpenForAll, Prober: peers.Prober,
+		Override: string(peers.Override), OverrideSince: peers.OverrideAt, OverrideOperator: peers.OverrideBy,
+	}
+}
+
+func (v *survey) linkOf(peers *breaker.PeerView) link {
+	return link{Linked: peers.Linked, Reason: reasonInWords(peers.LinkError), Error: v.fault(peers.LinkError, time.Time{})}
 }

@@ -8,6 +8,7 @@ package dashboard
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"encoding/json"
 	"log/slog"
@@ -45,7 +46,7 @@ type handler struct {
 	logger    *slog.Logger
 
 	roster    *roster
-	operators operators
+	overrides *overrides
 }
 
 // New returns a handler for the page and for "/state.json", which has the same
@@ -55,12 +56,16 @@ type handler struct {
 // groups, present and future, so call it once, at start-up. It starts no
 // goroutine, and needs no closing.
 func New(r *policies.Registry, opts ...Option) http.Handler {
-	h := &handler{roster: newRoster(r)}
+	h := new(handler)
 	for _, opt := range opts {
 		opt(h)
 	}
+	h.overrides = newOverrides(h.log)
+	h.roster = newRoster(r, h.overrides)
 	return h
 }
+
+func (h *handler) log() *slog.Logger { return cmp.Or(h.logger, slog.Default()) }
 
 //go:embed page
 var page embed.FS
@@ -76,6 +81,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
+	header.Set("Seawall-Dashboard", "1") // so that the page can tell our refusals from a proxy's
 
 	switch file := r.URL.Query().Get("file"); {
 	case r.Method == http.MethodPost && h.authorise != nil:
@@ -83,7 +89,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		h.refuseMethod(w)
 	case file == "state.json" || path.Base(r.URL.Path) == "state.json":
-		h.serveState(w)
+		h.serveState(w, r)
 	case file == "":
 		serveFile(w, r, "index.html")
 	default:
@@ -102,9 +108,9 @@ func (h *handler) refuseMethod(w http.ResponseWriter) {
 
 // serveState has read all that it needs before it writes, so a viewer that
 // stalls holds no lock.
-func (h *handler) serveState(w http.ResponseWriter) {
+func (h *handler) serveState(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(h.state()) // it fails only if the viewer has gone
+	_ = json.NewEncoder(w).Encode(h.state(r.URL.Query())) // it fails only if the viewer has gone
 }
 
 // contentTypes is not left to package mime, which takes them from the system.

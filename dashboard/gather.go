@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"time"
 
@@ -10,64 +11,77 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
-// maxKeys is how many of a group's troubled keys are listed.
-const maxKeys = 50
-
-func (h *handler) state() state {
-	now := time.Now()
-	pipelines, groups := h.roster.pipelines.current(), h.roster.groups.current()
-	entries := make([]entry, 0, len(pipelines)+len(groups))
-	for _, p := range pipelines {
-		entries = append(entries, h.pipelineEntry(p.subject, p.tracker, now))
-	}
-	for _, g := range groups {
-		entries = append(entries, h.groupEntry(g.subject, g.tracker, now))
-	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.compare(b.condition), cmp.Compare(a.Name, b.Name)) })
-	return state{Version: 1, Title: h.title, Now: now, Summary: headline(entries), Overrides: h.authorise != nil, Pipelines: entries}
+// A survey is the making of one state.
+type survey struct {
+	*handler
+	now     time.Time
+	query   url.Values
+	members map[*keyed.Group][]*pipeline.Pipeline
+	users   map[*breaker.Breaker][]*pipeline.Pipeline
 }
 
-func (h *handler) pipelineEntry(p *pipeline.Pipeline, t *tracker, now time.Time) entry {
+func (h *handler) state(query url.Values) state {
+	pipelines, groups := h.roster.pipelines.current(), h.roster.groups.current()
+	v := &survey{
+		handler: h, now: time.Now(), query: query,
+		members: map[*keyed.Group][]*pipeline.Pipeline{}, users: make(map[*breaker.Breaker][]*pipeline.Pipeline, len(pipelines)),
+	}
+	for _, p := range pipelines {
+		v.noteUsers(p.subject)
+	}
+	for _, g := range groups {
+		v.members[g.subject] = g.subject.Pipelines()
+		v.noteUsers(v.members[g.subject]...)
+	}
+
+	entries := make([]entry, 0, len(pipelines)+len(groups))
+	for _, p := range pipelines {
+		entries = append(entries, v.pipelineEntry(p.subject, p.tracker))
+	}
+	for _, g := range groups {
+		entries = append(entries, v.groupEntry(g.subject, g.tracker))
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.compare(b.condition), cmp.Compare(a.Name, b.Name)) })
+	s := state{
+		Version: 1, Title: h.title, Now: v.now, Summary: headline(entries), Overrides: h.authorise != nil,
+		Reload: reloadOf(h.roster.registry.LastReload()), Pipelines: entries,
+	}
+	s.Notices = v.noticesOf(&s)
+	return s
+}
+
+func (v *survey) noteUsers(pipelines ...*pipeline.Pipeline) {
+	for _, p := range pipelines {
+		if b, ok := pipeline.Find[*breaker.Breaker](p); ok {
+			v.users[b] = append(v.users[b], p)
+		}
+	}
+}
+
+func (v *survey) pipelineEntry(p *pipeline.Pipeline, t *tracker) entry {
 	r := t.read()
-	e := h.entry(p.Name(), r, now)
+	e := v.entry(p.Name(), r)
 	e.Policies = withDecisions(policiesOf(p), &t.decisions)
-	e.condition = h.conditionOf(p)
-	lately := r.lately(e.Circuit, now)
-	e.assess(e.Name, now, append(strainsOfLevels(p, lately[pipeline.Rejected]), strainsOfCalls(lately)...)...)
+	e.condition = v.conditionOf(p, &t.refusals)
+	lately := r.lately(e.Circuit, v.now)
+	e.assess(e.Name, v.now, append(strainsOfLevels(p, lately[pipeline.Rejected]), strainsOfCalls(lately)...)...)
 	return e
 }
 
-func (h *handler) groupEntry(g *keyed.Group, t *tracker, now time.Time) entry {
+func (v *survey) groupEntry(g *keyed.Group, t *tracker) entry {
 	r := t.read()
-	e := h.entry(g.Name(), r, now)
+	e := v.entry(g.Name(), r)
 	for _, p := range g.Describe().Policies {
 		e.Policies = withPolicy(e.Policies, policy{Name: p.Kind.Name, Settings: pairs(p.Settings)})
 	}
 	e.Policies = withDecisions(e.Policies, &t.decisions)
-	e.Keys = h.keysOf(g, now)
-	e.assessGroup(r.lately(nil, now), now)
+	e.Keys = v.keysOf(g)
+	e.assessGroup(r.lately(nil, v.now), v.now)
 	return e
 }
 
-func (h *handler) keysOf(g *keyed.Group, now time.Time) *keys {
-	members := g.Pipelines()
-	troubled := []key{}
-	for _, p := range members {
-		strains := strainsOfLevels(p, p.Count(pipeline.Rejected))
-		if b, ok := pipeline.Find[*breaker.Breaker](p); len(strains) == 0 && (!ok || b.Idle() && b.State() == breaker.Closed) {
-			continue
-		}
-		k := key{Key: p.Key(), condition: h.conditionOf(p), Calls: callsOf(countsOf(p.Count)), Policies: policiesOf(p)}
-		if k.assess(cmp.Or(k.Key, "(empty)"), now, strains...); k.Status != healthy {
-			troubled = append(troubled, k)
-		}
-	}
-	slices.SortStableFunc(troubled, func(a, b key) int { return a.compare(b.condition) })
-	return &keys{Total: len(members), Troubled: len(troubled), Worst: troubled[:min(len(troubled), maxKeys)]}
-}
-
 // entry fills in all that comes from a tracker's counts.
-func (h *handler) entry(name string, r reading, now time.Time) entry {
+func (v *survey) entry(name string, r reading) entry {
 	steps := last(r.steps, recentSteps)
 	minute := sum(steps)
 	return entry{
@@ -77,8 +91,8 @@ func (h *handler) entry(name string, r reading, now time.Time) entry {
 			Seconds: seconds(time.Duration(len(steps)-1)*step + r.intoStep()),
 			calls:   callsOf(minute), Retries: minute[retried], Latency: r.latency,
 		},
-		LastError:   h.fault(r.failure.err, now.Add(r.failure.at-r.age)),
-		LastRefusal: h.fault(r.refusal.err, now.Add(r.refusal.at-r.age)),
+		LastError:   v.fault(r.failure.err, v.now.Add(r.failure.at-r.age)),
+		LastRefusal: v.fault(r.refusal.err, v.now.Add(r.refusal.at-r.age)),
 		History: chart{
 			Step: seconds(step), LastStep: seconds(r.intoStep()), Steps: len(r.steps),
 			Success: series(r.steps, pipeline.Success), Failure: series(r.steps, pipeline.Failure),

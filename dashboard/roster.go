@@ -16,8 +16,12 @@ type roster struct {
 	groups    *trackers[*keyed.Group]
 }
 
-func newRoster(registry *policies.Registry) *roster {
-	r := &roster{registry, newTrackers(registry.Pipelines, trackPipeline), newTrackers(registry.Groups, trackGroup)}
+func newRoster(registry *policies.Registry, o *overrides) *roster {
+	r := &roster{
+		registry:  registry,
+		pipelines: newTrackers(registry.Pipelines, func(p *pipeline.Pipeline) *tracker { return trackPipeline(p, o) }),
+		groups:    newTrackers(registry.Groups, func(g *keyed.Group) *tracker { return trackGroup(g, o) }),
+	}
 	registry.OnAdd(r.add) // first, so that none is missed
 	r.add(registry.Pipelines(), registry.Groups())
 	return r

@@ -40,6 +40,11 @@ func touchy() *breaker.Breaker {
 	return breaker.New(breaker.Config{ConsecutiveFailures: 1, OpenFor: time.Minute})
 }
 
+func breakerOf(p *pipeline.Pipeline) *breaker.Breaker {
+	b, _ := pipeline.Find[*breaker.Breaker](p)
+	return b
+}
+
 // registerHooks adds a group, and returns a function that gives each key's pipeline.
 func registerHooks(t *testing.T, r *policies.Registry, maxKeys int) func(string) *pipeline.Pipeline {
 	t.Helper()

@@ -1,6 +1,11 @@
 package dashboard
 
-import "time"
+import (
+	"time"
+
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/pipeline"
+)
 
 // These types are the form of /state.json, which docs/operate/dashboard.md documents.
 // Durations are in seconds.
@@ -11,7 +16,21 @@ type state struct {
 	Now       time.Time `json:"now"`
 	Summary   string    `json:"summary"`
 	Overrides bool      `json:"overrides"`
+	Notices   []notice  `json:"notices,omitempty"`
+	Reload    *reload   `json:"reload,omitempty"`
 	Pipelines []entry   `json:"pipelines"`
+}
+
+type notice struct {
+	Kind    string   `json:"kind"`
+	Summary string   `json:"summary"`
+	Details []string `json:"details,omitempty"`
+}
+
+type reload struct {
+	At       time.Time `json:"at"`
+	Applied  bool      `json:"applied"`
+	Problems []string  `json:"problems,omitempty"`
 }
 
 // A condition is how a pipeline, or one key of a group, stands at the moment.
@@ -84,10 +103,12 @@ type circuit struct {
 	Opens     opensAt   `json:"opens_at"`
 	Outage    *outage   `json:"outage,omitempty"`
 	Override  *override `json:"override,omitempty"`
+	Shared    *sharing  `json:"shared,omitempty"`
 	Fleet     *fleet    `json:"fleet,omitempty"`
 	Changes   []change  `json:"changes,omitempty"`
 
-	rampUp time.Duration // how long after Since it still refused some calls
+	breaker *breaker.Breaker
+	rampUp  time.Duration // how long after Since it still refused some calls
 }
 
 type window struct {
@@ -104,34 +125,62 @@ type opensAt struct {
 }
 
 type outage struct {
-	Since   time.Time `json:"since"`
-	Cause   string    `json:"cause"`
-	Refused int64     `json:"refused"`
-	Error   *fault    `json:"error,omitempty"`
+	Since time.Time `json:"since"`
+	Cause string    `json:"cause"`
+	refusals
+	Evidence *evidence `json:"evidence,omitempty"`
+	Error    *fault    `json:"error,omitempty"`
+}
+
+type refusals struct {
+	Refused       int64 `json:"refused"`
+	ForAllSharers bool  `json:"for_all_sharers,omitempty"`
+}
+
+type evidence struct {
+	window
+	Threshold float64 `json:"threshold"`
 }
 
 type override struct {
-	Operator string `json:"operator,omitempty"`
-	Fleet    bool   `json:"fleet"`
+	Operator string    `json:"operator,omitempty"`
+	Fleet    bool      `json:"fleet"`
+	Since    time.Time `json:"since"`
+	refusals
+}
+
+type sharing struct {
+	Others int      `json:"others"`
+	Names  []string `json:"names"`
+}
+
+type link struct {
+	Linked bool   `json:"linked"`
+	Reason string `json:"reason,omitempty"`
+	Error  *fault `json:"error,omitempty"`
 }
 
 type fleet struct {
-	Linked     bool   `json:"linked"`
-	Closed     int    `json:"closed"`
-	Open       int    `json:"open"`
-	HalfOpen   int    `json:"half_open"`
-	Quorum     int    `json:"quorum"`
-	Votes      int    `json:"votes"`
-	OpenForAll bool   `json:"open_for_all"`
-	Prober     bool   `json:"prober"`
-	Override   string `json:"override,omitempty"`
+	link
+	Closed     int  `json:"closed"`
+	Open       int  `json:"open"`
+	HalfOpen   int  `json:"half_open"`
+	Quorum     int  `json:"quorum"`
+	Votes      int  `json:"votes"`
+	OpenForAll bool `json:"open_for_all"`
+	Prober     bool `json:"prober"`
+
+	Override         string    `json:"override,omitempty"`
+	OverrideSince    time.Time `json:"override_since,omitzero"`
+	OverrideOperator string    `json:"override_operator,omitempty"`
 }
 
 type change struct {
-	At    time.Time `json:"at"`
-	From  string    `json:"from"`
-	To    string    `json:"to"`
-	Cause string    `json:"cause"`
+	At      time.Time `json:"at"`
+	From    string    `json:"from"`
+	To      string    `json:"to"`
+	Cause   string    `json:"cause"`
+	Repeats int       `json:"repeats,omitempty"`
 }
 
 type policy struct {
@@ -159,9 +208,21 @@ type decision struct {
 }
 
 type keys struct {
-	Total    int   `json:"total"`
-	Troubled int   `json:"troubled"`
-	Worst    []key `json:"worst"`
+	Total    int         `json:"total"`
+	Troubled int         `json:"troubled"`
+	Matches  int         `json:"matches,omitempty"`
+	Max      int         `json:"max"`
+	Dropped  int64       `json:"dropped"`
+	Full     bool        `json:"full,omitempty"`
+	Fleet    *groupFleet `json:"fleet,omitempty"`
+	Worst    []key       `json:"worst"`
+	Others   []key       `json:"others,omitempty"`
+}
+
+type groupFleet struct {
+	link
+	Replicas      int `json:"replicas"`
+	OpenElsewhere int `json:"open_elsewhere"`
 }
 
 type key struct {
@@ -169,4 +230,7 @@ type key struct {
 	condition
 	Calls    calls    `json:"calls"`
 	Policies []policy `json:"policies"`
+
+	pipeline *pipeline.Pipeline
+	wanted   bool // listed even if it is not among the worst
 }

@@ -1,13 +1,11 @@
 package dashboard
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
-	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/retry"
 )
@@ -20,14 +18,14 @@ const (
 	sampleBurst = 250
 )
 
-const decisions = pipeline.Decided | pipeline.Changed
-
 // A tracker keeps the last few minutes of one pipeline, or of one group. It has
 // no timer: calls and viewers move it on.
 type tracker struct {
 	count     func(pipeline.Outcome) int64
 	began     time.Duration
 	decisions tally
+	refusals  ownRefusals // unused for a group
+	overrides *overrides
 	// sampledTo is how far samples have used up their allowance of time.
 	sampledTo atomic.Int64
 
@@ -43,8 +41,8 @@ type sighting struct {
 	at  time.Duration
 }
 
-func newTracker(count func(pipeline.Outcome) int64) *tracker {
-	t := &tracker{count: count, began: clock.Now()}
+func newTracker(count func(pipeline.Outcome) int64, o *overrides) *tracker {
+	t := &tracker{count: count, overrides: o, began: clock.Now()}
 	t.history.totals = t.totals()
 	return t
 }
@@ -118,64 +116,4 @@ func (t *tracker) read() reading {
 		r.latency = t.latencies.recent(now)
 	}
 	return r
-}
-
-// A pipelineObserver hears of the end of a call only if it is sampled.
-type pipelineObserver struct{ *tracker }
-
-func trackPipeline(p *pipeline.Pipeline) *tracker {
-	t := newTracker(p.Count)
-	p.Attach(pipelineObserver{t})
-	return t
-}
-
-func (o pipelineObserver) Wants(context.Context) pipeline.EventType {
-	if o.sample() {
-		return decisions | pipeline.CallEnded
-	}
-	return decisions
-}
-
-func (o pipelineObserver) Observe(ctx context.Context, e pipeline.Event) context.Context {
-	if e.Type == pipeline.CallEnded {
-		o.ended(&e)
-	} else {
-		o.decisions.add(&e)
-	}
-	return ctx
-}
-
-// A groupObserver keeps its own totals, since those of a key go when it does.
-type groupObserver struct {
-	*tracker
-	calls [retried]atomic.Int64
-}
-
-func trackGroup(g *keyed.Group) *tracker {
-	o := new(groupObserver)
-	for _, p := range g.Pipelines() {
-		for outcome := range retried {
-			o.calls[outcome].Add(p.Count(outcome))
-		}
-	}
-	o.tracker = newTracker(func(outcome pipeline.Outcome) int64 { return o.calls[outcome].Load() })
-	g.Attach(o)
-	return o.tracker
-}
-
-func (*groupObserver) Wants(context.Context) pipeline.EventType {
-	return decisions | pipeline.CallEnded
-}
-
-func (o *groupObserver) Observe(ctx context.Context, e pipeline.Event) context.Context {
-	if e.Type != pipeline.CallEnded {
-		o.decisions.add(&e)
-		return ctx
-	}
-	sampled := o.sample()
-	o.calls[e.Outcome].Add(1)
-	if sampled {
-		o.ended(&e)
-	}
-	return ctx
 }

@@ -1,10 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/seawall-go/seawall/pipeline"
 )
 
 // number writes 4112 as "4,112".
@@ -44,4 +47,52 @@ func inWords(phrases []string) string {
 		return phrases[0]
 	}
 	return strings.Join(phrases[:end], ", ") + " and " + phrases[end]
+}
+
+// aside returns " (words)", or nothing for no words.
+func aside(words string) string {
+	if words == "" {
+		return ""
+	}
+	return " (" + words + ")"
+}
+
+// by returns " by operator", or nothing if that is unknown.
+func by(operator string) string {
+	if operator == "" {
+		return ""
+	}
+	return " by " + operator
+}
+
+func keyName(key string) string { return cmp.Or(key, "(empty)") }
+
+// labelOf writes a pipeline as "crm", and a key's as "hooks [acme]".
+func labelOf(p *pipeline.Pipeline) string {
+	if p.Key() == "" {
+		return p.Name()
+	}
+	return p.Name() + " [" + p.Key() + "]"
+}
+
+// linkReasons has words for the types of error that do not speak for themselves.
+var linkReasons = map[string]string{
+	"connecting":        "it is still connecting",
+	"stalled":           "it has stalled",
+	"timeout":           "no answer in time",
+	"deadline_exceeded": "no answer in time",
+	"store_full":        "its store is out of memory",
+	"not_permitted":     "its store denies permission",
+	"read_only":         "its store is read-only",
+	"data_lost":         "its store keeps losing records",
+}
+
+// reasonInWords says why a fleet cannot be reached. It returns "" for an error
+// that has only a Go type to go by.
+func reasonInWords(err error) string {
+	name := pipeline.ErrorType(err)
+	if strings.Contains(name, ".") {
+		return ""
+	}
+	return cmp.Or(linkReasons[name], strings.ReplaceAll(name, "_", " "))
 }

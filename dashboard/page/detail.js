@@ -2,11 +2,10 @@
 "use strict";
 
 function detail(entry, state) {
-  const target = { pipeline: entry.name };
   return el("div.detail",
-    entry.keys?.troubled > 0 && keysPanel(entry, state),
+    entry.keys && keysPanel(entry, state),
     callsPanel(entry, state.now),
-    entry.circuit && circuitPanel(entry, target, state),
+    entry.circuit && panel("circuit", "Circuit", circuitFacts(entry, state.now), state.overrides && overrideButtons({ pipeline: entry.name })),
     entry.circuit && changesPanel(entry.circuit, state.now),
     entry.policies && panel("policies", "Policies", policyTable(entry.policies)));
 }
@@ -23,54 +22,40 @@ function callsPanel({ history, calls, recent, last_error: error, last_refusal: r
       chart(list, { width: 420, height: 84, labelled: true }),
       el("figcaption", el("span", "5 min ago"), el("span", `peak ${perSecond(peakOf(list), 1)}`), el("span", "now"))),
     facts(
-      ["In all", callsInWords(["success", "failure", "rejected", "cancelled"].map((outcome) => [outcome, calls[outcome]]))],
+      ["In all", totalsInWords(calls)],
       latency && ["Latency", ["p50", "p90", "p99"].map((q) => `${delay(latency[q])} ${q}`).join(", ")],
       error && ["Last error", errorInWords(error), `, ${age(error.at, now)} ago`],
       refusal && ["Last refusal", errorInWords(refusal), `, ${age(refusal.at, now)} ago`]));
 }
 
-function circuitPanel(entry, target, state) {
-  const { circuit } = entry;
-  const { outage, override, fleet, window } = circuit;
-  return panel("circuit", "Circuit",
-    facts(
-      ["State", stateNames[entry.state], " since ", moment(circuit.since, state.now)],
-      override && ["Override", override.fleet ? "For the fleet" : "For this replica", override.operator && [", by ", el("bdi", override.operator)], ", until it is reset"],
-      outage && ["Outage", "Since ", moment(outage.since, state.now), `, ${plural(outage.refused, "call")} refused`],
-      outage && ["Opened by", whyOpen(circuit)],
-      circuit.next_probe && ["Next probe", moment(circuit.next_probe, state.now)],
-      !outage && ["Window", `${plural(window.calls, "call")}, ${percent(window.failure_rate)} failed`,
-        circuit.opens_at.slow_rate && `, ${percent(window.slow_rate)} slow (it opens at ${percent(circuit.opens_at.slow_rate)})`],
-      fleet && ["Fleet", fleet.linked ? `Link up; ${fleetInWords(fleet)}` : "Link down: this replica decides alone"],
-      fleet?.linked && ["Quorum", `${plural(fleet.votes, "replica")} opened on their own evidence; it takes ${number(fleet.quorum)} to open all`,
-        fleet.prober && ". This one probes for the fleet"],
-      fleet?.override && !override?.fleet && ["Note", `This replica is not following the fleet's override (${spaced(fleet.override)})`]),
-    state.overrides && overrideButtons(entry, target));
+const totalsInWords = (calls) => callsInWords(["success", "failure", "rejected", "cancelled"].map((outcome) => [outcome, calls[outcome]]));
+
+function circuitFacts({ state, circuit }, now) {
+  const { outage, override, fleet, shared, window } = circuit;
+  const origin = (operator, since) => [operator && [", by ", el("bdi", operator)], since && [", at ", moment(since, now)]];
+  return facts(
+    ["State", stateNames[state], " since ", moment(circuit.since, now)],
+    override && ["Override", override.fleet ? "For the fleet" : "For this replica", origin(override.operator, override.since),
+      ", until it is reset", outage && `; ${refusalsInWords(override)}`],
+    hadOutage(circuit) && ["Outage", "Since ", moment(outage.since, now), `, ${refusalsInWords(outage)}`, override && " before the override"],
+    hadOutage(circuit) && ["Opened by", whyOpen(outage)],
+    circuit.next_probe && ["Next probe", moment(circuit.next_probe, now)],
+    !outage && ["Window", `${plural(window.calls, "call")}, ${percent(window.failure_rate)} failed`,
+      circuit.opens_at.slow_rate && `, ${percent(window.slow_rate)} slow (it opens at ${percent(circuit.opens_at.slow_rate)})`],
+    shared && ["Shared with", el("bdi", sharersInWords(shared))],
+    fleet && ["Fleet", fleet.linked ? `Link up; ${fleetInWords(fleet)}` : capitalised(fleetInWords(fleet))],
+    fleet?.linked && ["Quorum", `${plural(fleet.votes, "replica")} opened on their own evidence; it takes ${number(fleet.quorum)} to open all`,
+      fleet.prober && ". This one probes for the fleet"],
+    fleet?.override && !override?.fleet && ["Note", `This replica is not following the fleet's override: ${spaced(fleet.override)}`,
+      origin(fleet.override_operator, fleet.override_since)]);
 }
 
 function changesPanel({ changes }, now) {
   if (!changes) return panel("changes", "Changes of state", el("p.quiet", "None since it started."));
   return panel("changes", "Changes of state",
     el("ol", { tabindex: 0, "aria-label": "Changes of state, latest first" }, changes.toReversed().map((change) => el("li",
-      moment(change.at, now), el(`span.to.${change.to}`, icon(change.to), stateNames[change.to]), el("span.quiet", causeInWords(change.cause))))));
-}
-
-function keysPanel({ name, keys }, state) {
-  return panel("keys", "Keys in trouble",
-    el("ul", keys.worst.map((key) => el("li", { "data-id": `key:${key.key}` },
-      key.circuit ? badge(key) : el("span.badge.degraded", icon("degraded"), "Degraded"),
-      el("p", el("strong", el("bdi", keyName(key.key))), predicate(key), el("span.below", keyFacts(key))),
-      state.overrides && key.circuit && overrideButtons(key, { pipeline: name, key: key.key })))),
-    keys.troubled > keys.worst.length && el("p.quiet", `And ${number(keys.troubled - keys.worst.length)} more.`));
-}
-
-function keyFacts({ circuit, policies }) {
-  const outage = circuit?.override ? null : circuit?.outage;
-  return [
-    outage && pair("Opened:", whyOpen(circuit)),
-    outage?.error && pair("Error:", errorInWords(outage.error)),
-    policies.filter((policy) => policy.levels && policy.name !== "breaker").map((policy) => levels(policy.levels, `${policy.name} `)),
-  ];
+      moment(change.at, now), el(`span.to.${change.to}`, icon(change.to), stateNames[change.to]), el("span.quiet", causeInWords(change.cause),
+        change.repeats && `, ${number(change.repeats + 1)} times in all`)))));
 }
 
 const pair = (name, value) => el("span.pair", el("span.quiet", name), " ", el("span", value));

@@ -20,7 +20,7 @@ function row(entry, state, expanded) {
       bulkheadCell(entry),
       latencyCell(entry.recent.latency),
       note(entry)),
-    expanded && detail(entry, state));
+    expanded ? detail(entry, state) : foundKeys(entry).length > 0 && el("div.detail", keysPanel(entry, state)));
 }
 
 // A cell's tone is "quiet" for nothing to see, or "alarm".
@@ -40,12 +40,12 @@ function stateCell(entry, now) {
   const { circuit, keys } = entry;
   let parts = [el("span.badge.none", policyOf(entry, "shadow_breaker") ? "Shadow only" : "No breaker")];
   if (circuit) {
-    const since = circuit.outage && !circuit.override ? circuit.outage.since : circuit.since;
+    const since = (circuit.override ?? circuit.outage ?? circuit).since;
     parts = [badge(entry), el("span.below", `${entry.state === "half_open" ? "down" : "for"} ${age(since, now)}`)];
   } else if (keys?.troubled > 0) {
     parts = [el(`span.badge.${entry.status}`, icon(entry.status), `${short(keys.troubled)} of ${short(keys.total)}`), el("span.below", "keys in trouble")];
   } else if (keys) {
-    parts = [el("span.badge.closed", icon("healthy"), plural(keys.total, "key")), el("span.below", "none in trouble")];
+    parts = [el("span.badge.closed", icon("healthy"), plural(keys.total, "key")), el("span.below", keys.full ? "the group is full" : "none in trouble")];
   }
   return el("div.cell.state", parts);
 }
@@ -95,28 +95,39 @@ function latencyCell(latency) {
 
 // note says what is wrong, under the figures.
 function note(entry) {
-  const { circuit, keys, recent, last_error: error, last_refusal: refusal } = entry;
-  const items = [];
-  if (keys?.troubled > 0) {
-    const named = keys.worst.slice(0, 5);
-    items.push(named.map((key) => el("span.chip", icon(key.status), el("bdi", keyName(key.key)))),
-      keys.troubled > named.length && `and ${number(keys.troubled - named.length)} more`);
-  } else if (circuit?.outage && !circuit.override) {
-    items.push(el("span", "Opened: ", whyOpen(circuit)), circuit.outage.error && el("span", "Error: ", errorInWords(circuit.outage.error)));
-  } else if (entry.status !== "healthy") {
-    const rest = predicate(entry);
-    items.push(el("span.chip", icon(entry.status), rest[1].toUpperCase() + rest.slice(2)));
-    if (error && recent.failure > 0) items.push(el("span", "Error: ", errorInWords(error)));
-    if (refusal && recent.rejected > 0) items.push(el("span", "Refusal: ", errorInWords(refusal)));
-  }
-  const shadow = policyOf(entry, "shadow_breaker")?.levels?.find((level) => level.value === 1 && level.state !== "closed");
-  if (shadow) items.push(el("span", `The shadow breaker would be ${stateNames[shadow.state].toLowerCase()}`));
-  if (levelOf(entry, "chaos", "allowed") === 1) items.push(el("span", "Chaos is switched on"));
-  if (circuit?.fleet && (!circuit.fleet.linked || circuit.fleet.open + circuit.fleet.half_open > 0)) {
-    items.push(el("span", "Fleet: ", fleetInWords(circuit.fleet)));
-  }
+  const items = [trouble(entry), remarks.map((remark) => remark(entry)).filter(Boolean).map((words) => el("span", words))].flat(Infinity).filter(Boolean);
   return items.length > 0 && el("p.note", items);
 }
+
+function trouble(entry) {
+  const { circuit, keys, recent, last_error: error, last_refusal: refusal } = entry;
+  if (keys?.troubled > 0) {
+    const named = keys.worst.slice(0, 5);
+    return [named.map((key) => el("span.chip", icon(key.circuit?.override ? "forced" : key.status), el("bdi", keyName(key.key)))),
+      keys.troubled > named.length && el("span", `and ${number(keys.troubled - named.length)} more`)];
+  }
+  if (circuit?.outage && !circuit.override) {
+    return [el("span", "Opened: ", whyOpen(circuit.outage)), circuit.outage.error && el("span", "Error: ", errorInWords(circuit.outage.error))];
+  }
+  return entry.status !== "healthy" && [
+    el("span.chip", icon(entry.status), capitalised(predicate(entry).trimStart())),
+    error && recent.failure > 0 && el("span", "Error: ", errorInWords(error)),
+    refusal && recent.rejected > 0 && el("span", "Refusal: ", errorInWords(refusal)),
+  ];
+}
+
+// Each remark returns words about an entry, whatever its status, or nothing.
+const remarks = [
+  (entry) => {
+    const shadow = policyOf(entry, "shadow_breaker")?.levels?.find((level) => level.value === 1 && level.state !== "closed");
+    return shadow && `The shadow breaker would be ${stateNames[shadow.state].toLowerCase()}`;
+  },
+  (entry) => levelOf(entry, "chaos", "allowed") === 1 && "Chaos is switched on",
+  ({ circuit }) => circuit?.outage && circuit.shared && `Shared with ${sharersInWords(circuit.shared)}`,
+  ({ circuit: { fleet } = {} }) => fleet && (!fleet.linked || fleet.open + fleet.half_open > 0) && `Fleet: ${fleetInWords(fleet)}`,
+  ({ keys }) => keys?.fleet && (!keys.fleet.linked || keys.troubled + keys.fleet.open_elsewhere > 0) && `Fleet: ${groupFleetInWords(keys.fleet)}`,
+  ({ keys }) => keys?.full && `Full: ${plural(keys.dropped, "key")} dropped to make room`,
+];
 
 // predicate is a summary without the name that it starts with.
 const predicate = ({ name, key, summary }) => summary.slice((name ?? keyName(key)).length);

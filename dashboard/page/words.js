@@ -42,6 +42,8 @@ function moment(time, now) {
 
 const spaced = (name) => name.replaceAll("_", " ");
 
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 const keyName = (key) => key || "(empty)";
 
 const stateNames = { closed: "Closed", open: "Open", half_open: "Half-open" };
@@ -63,27 +65,39 @@ const causes = {
 
 const causeInWords = (cause) => causes[cause] ?? spaced(cause);
 
-// whyOpen has the figures that opened a circuit: its window stands still until
-// it closes. After a reload they may no longer add up, and are left out.
-function whyOpen({ outage, window, opens_at: limit }) {
-  const calls = plural(window.calls, "call");
-  if (outage.cause in window && !(window[outage.cause] >= limit[outage.cause])) return `${causeInWords(outage.cause)}, under earlier settings`;
-  switch (outage.cause) {
+// hadOutage is false of a circuit that only an override has opened.
+const hadOutage = (circuit) => Boolean(circuit?.outage) && !["forced", "peers_forced"].includes(circuit.outage.cause);
+
+// whyOpen has the figures that opened a circuit, as they were then.
+function whyOpen({ cause, evidence }) {
+  const share = (what) => `${percent(evidence[cause])} of ${plural(evidence.calls, "call")} ${what} (the limit was ${percent(evidence.threshold)})`;
+  switch (evidence && cause) {
     case "failure_rate":
-      return `${percent(window.failure_rate)} of ${calls} failed (it opens at ${percent(limit.failure_rate)})`;
+      return share("failed");
     case "slow_rate":
-      return `${percent(window.slow_rate)} of ${calls} were slow (it opens at ${percent(limit.slow_rate)})`;
+      return share("were slow");
     case "consecutive_failures":
-      return `${plural(window.consecutive_failures, "call")} failed in a row`;
+      return `${plural(evidence.consecutive_failures, "call")} failed in a row`;
     default:
-      return causeInWords(outage.cause);
+      return causeInWords(cause);
   }
 }
 
-const errorInWords = (error) => [el("code", error.type), error.text && [" ", el("span.error-text", error.text)]];
+const refusalsInWords = ({ refused, for_all_sharers: all }) => `${plural(refused, "call")} refused${all ? " among all that share it" : ""}`;
+
+const sharersInWords = ({ names, others }) => names.join(", ") + (others > names.length ? ` and ${number(others - names.length)} more` : "");
+
+// These types are what errors.New and fmt.Errorf make, and tell nothing.
+const namelessErrors = ["*errors.errorString", "*errors.joinError", "*fmt.wrapError", "*fmt.wrapErrors"];
+
+function errorInWords({ type, text }) {
+  const shown = text && el("span.error-text", text);
+  if (namelessErrors.includes(type)) return shown || el("span", { title: "dashboard.WithErrorText shows its text" }, "unnamed, with its text hidden");
+  return [/^[a-z_]+$/.test(type) ? spaced(type) : el("code", type), shown && [": ", shown]];
+}
 
 function fleetInWords(fleet) {
-  if (!fleet.linked) return "link down, deciding alone";
+  if (!fleet.linked) return `link down${fleet.reason ? ` (${fleet.reason})` : ""}, deciding alone`;
   const parts = ["open", "half_open", "closed"].filter((state) => fleet[state] > 0);
   return parts.map((state) => `${number(fleet[state])} ${stateNames[state].toLowerCase()}`).join(", ") || "link up";
 }

@@ -14,14 +14,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/e2e/internal/program"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	fleettest.Quiet()
+	testkit.Main(m)
+}
 
 const patience = time.Minute
 
@@ -97,6 +102,14 @@ func run[T any](b *tab, action chromedp.Action[T]) T {
 	return v
 }
 
+// call sends one of the browser's own commands.
+func call[Params, Result any](b *tab, command cdp.Command[Params, Result], params Params) {
+	b.t.Helper()
+	if _, err := chromedp.Call(b.ctx, command, params); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
 func (b *tab) open(url string) {
 	b.t.Helper()
 	run(b, chromedp.Navigate(url))
@@ -117,9 +130,7 @@ func (b *tab) emulate(width, height int64, scheme string, options ...chromedp.Em
 	b.t.Helper()
 	run(b, chromedp.EmulateViewport(width, height, options...))
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-		b.t.Fatal(err)
-	}
+	call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 }
 
 // waitFor waits until a JavaScript expression is true.

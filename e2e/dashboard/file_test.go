@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/seawall-go/seawall/chaos"
 	"github.com/seawall-go/seawall/dashboard"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
@@ -44,16 +46,17 @@ func TestEachRowSaysWhatIsBehindItsTrouble(t *testing.T) {
 		testkit.Repeat(ctx, p, 5, testkit.Succeed)
 		testkit.Repeat(ctx, p, 15, testkit.Fail)
 	}
-	b.waitForText(rowOf("maps"), "Is refusing 95% of recent calls", "Refusal: rate_limited")
+	b.waitForText(rowOf("maps"), "Is refusing 95% of recent calls", "Refusal: rate limited")
 	b.waitForText(rowOf("drill"), "Error: chaos", "Chaos is switched on")
 	b.waitForText(rowOf("trial"), "Shadow only", "The shadow breaker would be open")
-	b.waitForText(rowOf("crm"), "Opened: 75% of 20 calls failed (it opens at 50%)")
+	b.waitForText(rowOf("crm"), "Opened: 75% of 20 calls failed (the limit was 50%)")
 
 	testkit.Is(t, os.WriteFile(path, []byte(strings.Replace(policyFile, "0.5", "0.9", 1)), 0o600))
 	testkit.Is(t, registry.Reload())
-	b.waitForText(rowOf("crm"), "limit 90%", "Opened: too many calls failed, under earlier settings")
+	b.waitForText(rowOf("crm"), "limit 90%", "Opened: 75% of 20 calls failed (the limit was 50%)")
+	b.waitForText("footer", "Policies were reloaded at")
 
-	hooks, err := registry.Group("hooks", keyed.Config{})
+	hooks, err := registry.Group("hooks", keyed.Config{MaxKeys: 2})
 	testkit.Is(t, err)
 	nameless, err := hooks.Pipeline("")
 	testkit.Is(t, err)
@@ -65,4 +68,21 @@ func TestEachRowSaysWhatIsBehindItsTrouble(t *testing.T) {
 	b.waitForText("dialog", "Reset hooks [(empty)]?")
 	b.click("#confirm-yes")
 	b.waitForText(rowOf("hooks"), "none in trouble")
+
+	for _, key := range []string{"a", "b", "c"} {
+		_, err := hooks.Pipeline(key)
+		testkit.Is(t, err)
+	}
+	crm, err := registry.Pipeline("crm")
+	testkit.Is(t, err)
+	breakerOf(crm).ForceOpen()
+	reload := func(old, with string) error {
+		testkit.Is(t, os.WriteFile(path, []byte(strings.Replace(policyFile, old, with, 1)), 0o600))
+		return registry.Reload()
+	}
+	testkit.Is(t, reload("breaker: {failure_rate: 0.5, open_for: 1h}", "timeout: {total: 1s}"))
+	testkit.Equal(t, "refused", reload("per_second", "per_secnd") != nil, true)
+	b.waitForText("#verdict", "hooks is full", "crm is no longer forced open", "A change to the policies was refused", "per_secnd")
+	b.waitForText(rowOf("hooks"), "Full: 2 keys dropped")
+	b.lookEveryWay("notices", chromedp.FullScreenshot(100))
 }

@@ -22,7 +22,7 @@ var screenshots = flag.String("screenshots", "", "a folder to save pictures of t
 // look checks that nothing sticks out of the page or of its cell, and takes a picture.
 func (b *tab) look(name string, picture chromedp.Action[[]byte]) {
 	b.t.Helper()
-	sticksOut := run(b, chromedp.Evaluate[[]string](`[...document.querySelectorAll("html, .glance, .cell, .panel, dialog")]
+	sticksOut := run(b, chromedp.Evaluate[[]string](`[...document.querySelectorAll("html, .glance, .cell, .panel, .notice, .message, dialog")]
 		.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.tagName + " " + e.innerText.slice(0, 40))`))
 	if len(sticksOut) > 0 {
 		b.t.Errorf("%s: too wide: %q", name, sticksOut)
@@ -30,6 +30,17 @@ func (b *tab) look(name string, picture chromedp.Action[[]byte]) {
 	if *screenshots != "" {
 		run(b, chromedp.Evaluate[chromedp.Void]("scrollTo(0, 0)"))
 		testkit.Is(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), run(b, picture), 0o644))
+	}
+}
+
+// lookEveryWay looks on a phone and on a desktop, in dark and in light.
+func (b *tab) lookEveryWay(name string, picture chromedp.Action[[]byte]) {
+	b.t.Helper()
+	for _, width := range []int64{390, 1280} {
+		for _, scheme := range []string{"dark", "light"} {
+			b.emulate(width, 800, scheme)
+			b.look(fmt.Sprintf("%s-%d-%s", name, width, scheme), picture)
+		}
 	}
 }
 

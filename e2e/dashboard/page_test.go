@@ -40,7 +40,7 @@ func TestAnOutageARecoveryAndAnOverride(t *testing.T) {
 
 	testkit.Repeat(t.Context(), crm, 3+4112, testkit.Fail)
 	b.waitForText("#verdict", "crm has been open for", "4,112 calls refused; next probe in")
-	b.waitForText(".row", "crm", "Open", "3 calls failed in a row", "*errors.errorString")
+	b.waitForText(".row", "crm", "Open", "3 calls failed in a row", "Error: unnamed")
 	b.waitFor(`document.title === "1 down · Seawall"`)
 	b.waitForText("#announcement", "1 down")
 
@@ -167,10 +167,7 @@ func TestTheKeyboardIsEnough(t *testing.T) {
 	focusIsOn("[data-action=force_closed]")
 
 	// One event, as a real key sends, so that the page can keep it from being typed.
-	slash := input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"}
-	if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, slash); err != nil {
-		t.Fatal(err)
-	}
+	call(b, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
 	b.press("BIL")
 	b.waitForCount(".row", 1)
 	b.waitForText(".row", "billing")

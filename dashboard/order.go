@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -39,7 +38,7 @@ func (h *handler) serveOverride(w http.ResponseWriter, r *http.Request) {
 	if refused == nil {
 		refused = h.override(r, operator)
 	}
-	log := cmp.Or(h.logger, slog.Default()).With("operator", operator, "remote", r.RemoteAddr)
+	log := h.log().With("operator", operator, "remote", r.RemoteAddr)
 	for _, field := range []string{"pipeline", "key", "action", "scope"} {
 		if r.PostForm.Has(field) {
 			log = log.With(field, r.PostForm.Get(field))
@@ -62,10 +61,13 @@ func (h *handler) admit(r *http.Request) (operator string, refused *refusal) {
 		return "", &refusal{http.StatusBadRequest, "cannot read the form: " + err.Error()}
 	}
 	operator, ok := h.authorise(r)
-	if !ok {
-		return operator, &refusal{http.StatusForbidden, "you are not authorised to make this override"}
+	switch {
+	case ok:
+		return operator, nil
+	case operator == "":
+		return "", &refusal{http.StatusForbidden, "you are not authorised to make this override, and may need to sign in again"}
 	}
-	return operator, nil
+	return operator, &refusal{http.StatusForbidden, fmt.Sprintf("you are signed in as %q, who is not authorised to make this override", operator)}
 }
 
 func (h *handler) override(r *http.Request, operator string) *refusal {
@@ -83,10 +85,10 @@ func (h *handler) override(r *http.Request, operator string) *refusal {
 	}
 	if scope == "replica" {
 		actions[order](b)
-	} else if refused := h.orderFleet(r.Context(), b, order); refused != nil {
+	} else if refused := h.orderFleet(breaker.WithOperator(r.Context(), operator), b, order); refused != nil {
 		return refused
 	}
-	h.operators.note(b, operator)
+	h.overrides.sign(b, operator)
 	return nil
 }
 
@@ -98,10 +100,21 @@ func (h *handler) orderFleet(ctx context.Context, b *breaker.Breaker, order brea
 		return nil
 	case errors.Is(err, breaker.ErrNoPeers):
 		return &refusal{http.StatusConflict, "this circuit is not shared with a fleet"}
+	case errors.Is(err, breaker.ErrOrderNotSent):
+		if peers := b.Snapshot().Peers; peers != nil {
+			err = cmp.Or(peers.LinkError, err)
+		}
+		return &refusal{http.StatusBadGateway, "the order was not sent, and nothing has changed: the link to the fleet is down" + h.because(err)}
 	default:
-		f := h.fault(err, time.Time{})
-		return &refusal{http.StatusBadGateway, fmt.Sprintf("the fleet did not confirm the order (%s), which may still reach it", cmp.Or(f.Text, f.Type))}
+		return &refusal{http.StatusBadGateway, "the fleet did not confirm the order" + h.because(err) + ", so it may or may not be in force"}
 	}
+}
+
+func (h *handler) because(err error) string {
+	if h.errorText {
+		return aside(err.Error())
+	}
+	return aside(reasonInWords(err))
 }
 
 // findBreaker never asks a group for a key, which would make a pipeline for it.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -59,7 +60,7 @@ func TestAnOverrideIsLoggedAndShownUntilLifted(t *testing.T) {
 		contains(t, log, `level=WARN msg="seawall: override" operator=dana`, "pipeline=crm action=force_open")
 		testkit.Is(t, crm.Do(t.Context(), testkit.Succeed), breaker.ErrOpen)
 		time.Sleep(125 * time.Minute)
-		stateOf(h).first().has(t, "circuit.override", `{"operator":"dana","fleet":false}`,
+		stateOf(h).first().has(t, "circuit.override.operator", "dana", "circuit.override.fleet", "false",
 			"summary", "crm was forced open by dana 2 h 5 min ago; 1 call refused; no probes until it is reset")
 
 		post(h, "pipeline=crm&action=force_closed", "User", "lee")
@@ -139,12 +140,26 @@ func TestAnOverrideCanApplyToTheFleet(t *testing.T) {
 	fleet := join(b, breaker.PeerView{Linked: true})
 	h, log := withOverrides(r)
 	post(h, "pipeline=crm&action=force_open&scope=fleet")
-	stateOf(h).first().has(t, "state", "open", "circuit.override", `{"operator":"dana","fleet":true}`)
+	stateOf(h).first().has(t, "state", "open", "circuit.override.operator", "dana", "circuit.override.fleet", "true")
 	contains(t, log, "scope=fleet")
 
 	fleet.err = errors.New("redis://:hunter2@cache is down")
 	w := post(h, "pipeline=crm&action=reset&scope=fleet")
 	testkit.Equal(t, "status", w.Code, http.StatusBadGateway)
-	testkit.Equal(t, "answer", w.Body.String(), "the fleet did not confirm the order (*errors.errorString), which may still reach it\n")
+	testkit.Equal(t, "answer", w.Body.String(), "the fleet did not confirm the order, so it may or may not be in force\n")
 	testkit.Equal(t, "state", b.State(), breaker.Open)
+
+	fleet.view.LinkError, fleet.err = syscall.ECONNRESET, breaker.ErrOrderNotSent
+	testkit.Equal(t, "answer", post(h, "pipeline=crm&action=reset&scope=fleet").Body.String(),
+		"the order was not sent, and nothing has changed: the link to the fleet is down (connection reset)\n")
+}
+
+func TestAReplicaThatStartsUnderAFleetsOverrideShowsItsOwnTimeAndOperator(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, b := newRegistry(t), touchy()
+		register(t, r, "crm", b)
+		view := breaker.PeerView{Linked: true, Override: breaker.OrderForceClosed, OverrideAt: time.Now().Add(-3 * time.Hour), OverrideBy: "lee"}
+		join(b, view).membership.Obey(breaker.OrderForceClosed)
+		stateOf(dashboard.New(r)).has(t, "summary", "crm was forced closed for the fleet by lee 3 h 0 min ago")
+	})
 }
