@@ -1,25 +1,37 @@
 package seawallgrpc
 
 import (
+	"context"
+	"errors"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
+
+	"github.com/seawall-go/seawall/pipeline"
 )
 
 // A call is what the attempts at one RPC share.
 type call struct {
 	*settings
-	method string
+	ctx        context.Context // the caller's, with the service config's timeout
+	cancel     context.CancelFunc
+	cc         *grpc.ClientConn
+	method     string
+	began      time.Time
+	idempotent bool
 	// options go to every attempt. targets are those through which the caller
 	// hears how the call ended: they are kept back, and told once.
 	options, targets []grpc.CallOption
 }
 
-func (s *settings) newCall(method string, options []grpc.CallOption) call {
-	c := call{settings: s, method: method, options: options}
+// newCall returns a call that must be cancelled once it is over.
+func (s *settings) newCall(ctx context.Context, cc *grpc.ClientConn, method string, options []grpc.CallOption) call {
+	c := call{settings: s, cc: cc, method: method, began: time.Now(), options: options}
+	c.ctx, c.cancel = c.withConfigDeadline(ctx)
+	c.idempotent = slices.ContainsFunc(options, isA[idempotentCall]) ||
+		s.idempotentMethods.has(method) || declaredIdempotent(method)
 	if slices.ContainsFunc(options, isTarget) {
 		c.options = slices.DeleteFunc(slices.Clone(options), isTarget)
 		c.targets = slices.DeleteFunc(slices.Clone(options), func(o grpc.CallOption) bool { return !isTarget(o) })
@@ -35,13 +47,31 @@ func isTarget(o grpc.CallOption) bool {
 	return false
 }
 
-func (c *call) isIdempotent() bool {
-	return slices.ContainsFunc(c.options, isA[idempotentCall]) || c.idempotent.has(c.method) || declaredIdempotent(c.method)
-}
-
 func isA[T grpc.CallOption](o grpc.CallOption) bool {
 	_, ok := o.(T)
 	return ok
+}
+
+// isCallersRetry reports whether an interceptor further out has tried this call
+// before. go-grpc-middleware says so, by one key in version 2 and another in 1.
+func (c *call) isCallersRetry() bool {
+	md, _ := metadata.FromOutgoingContext(c.ctx)
+	return len(md["x-retry-attempt"]) > 0 || len(md["x-retry-attempty"]) > 0
+}
+
+// finalError is a pipeline's error as the caller gets it. It keeps its marks,
+// so that a pipeline further out does not repeat a write either.
+func (c *call) finalError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, pipeline.ErrRejected) {
+		redial(c.cc) // so that the circuit's next probe finds a connection
+		if c.isCallersRetry() {
+			err = pipeline.Ran(err)
+		}
+	}
+	return &statusError{finalStatus(err), err}
 }
 
 // conclude tells the caller's targets of the call's error, and of the attempt
@@ -67,37 +97,3 @@ func (c *call) conclude(last *attempt, err error) error {
 	}
 	return err
 }
-
-// An attempt is what gRPC reports about one try at a call.
-type attempt struct {
-	options         []grpc.CallOption
-	header, trailer metadata.MD
-	peer            peer.Peer
-	finished        atomic.Bool
-	room            [5]grpc.CallOption // for options, to spare an allocation
-}
-
-func (c *call) newAttempt() *attempt {
-	a := &attempt{peer: peer.Peer{Addr: noPeer{}}}
-	a.options = append(append(a.room[:0], c.options...),
-		grpc.Peer(&a.peer), grpc.Trailer(&a.trailer), grpc.OnFinish(func(error) { a.finished.Store(true) }))
-	if slices.ContainsFunc(c.targets, isA[grpc.HeaderCallOption]) {
-		a.options = append(a.options, grpc.Header(&a.header))
-	}
-	return a
-}
-
-// opened reports whether gRPC opened a stream on a connection. It fills in the
-// peer then and only then, even if a later retry of its own found no connection.
-func (a *attempt) opened() bool { return a.peer.Addr != noPeer{} }
-
-// neverLeft reports whether gRPC itself ended the attempt without opening a
-// stream. The lack of a peer alone is no proof: an interceptor further in may
-// have dropped our options, or have made the call in some other way.
-func (a *attempt) neverLeft() bool { return a.finished.Load() && !a.opened() }
-
-// noPeer is the address until gRPC gives one, which could be nil.
-type noPeer struct{}
-
-func (noPeer) Network() string { return "" }
-func (noPeer) String() string  { return "" }

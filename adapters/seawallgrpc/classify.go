@@ -1,7 +1,6 @@
 package seawallgrpc
 
 import (
-	"errors"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -12,50 +11,67 @@ import (
 	"github.com/seawall-go/seawall/retry"
 )
 
-// The beginnings of two of gRPC's errors, which have no type to tell them by.
-const (
-	marshalFailed    = "grpc: error while marshaling"
-	retriesExhausted = "max retries exhausted"
-)
+// marshalFailed begins an error of gRPC's that has no type to tell it by.
+const marshalFailed = "grpc: error while marshaling"
 
-// mark tells the pipeline what an attempt's error means, and whether it is safe
-// to resend the call.
-func (c *call) mark(a *attempt, err error) error {
+// judge tells the pipeline what an attempt's error means, and whether it is
+// safe to resend the call.
+func (c *call) judge(a *attempt, err error) error {
 	if err == nil {
 		return nil
 	}
+	neverRan, marked := c.mark(a, err)
+	return a.send.Failed(marked, neverRan)
+}
+
+// judgeLate is judge for an error that goes straight to the caller. It must not
+// be [pipeline.Repeatable], which would free a pipeline further out to repeat
+// any write made before it.
+func (c *call) judgeLate(a *attempt, err error) error {
+	neverRan, marked := c.mark(a, err)
+	if judged := a.send.Failed(marked, neverRan); !neverRan && !c.idempotent {
+		return judged
+	}
+	return marked
+}
+
+// mark adds to err its class and any pushback, and reports whether there is
+// proof that the attempt did not run.
+func (c *call) mark(a *attempt, err error) (neverRan bool, marked error) {
+	if a.neverLeft() {
+		redial(c.cc)
+	}
 	st := statusOf(err)
-	invited := invitationIn(a.trailer, st)
+	pushback := readPushback(a.trailer, st)
 	class := pipeline.ClassDefault
 	if c.classify != nil {
 		class = c.classify(st)
 	}
 	if class == pipeline.ClassDefault {
-		class = a.classOf(st, invited)
+		class = a.classOf(st, pushback)
 	}
-	// Where the service config has gRPC retry, attempts must not multiply.
-	forbidden := invited.refused || strings.HasPrefix(err.Error(), retriesExhausted)
+	stop := pushback.stop || c.configForbidsRetry(err, st.Code(), pushback.wait) || c.isCallersRetry()
 
 	err = mark.As(&attemptError{statusError{st, err}}, class)
-	if invited.exact {
-		err = retry.Exactly(err, invited.wait)
-	} else if invited.made {
-		err = pipeline.RetryAfter(err, invited.wait)
+	if pushback.exact {
+		err = retry.Exactly(err, pushback.wait)
+	} else if pushback.retry {
+		err = pipeline.RetryAfter(err, pushback.wait)
 	}
-	if forbidden || !invited.made && !a.neverLeft() && !c.isIdempotent() {
+	if stop {
 		err = pipeline.NoRetry(err)
 	}
-	return err
+	return pushback.shed || a.neverLeft(), err
 }
 
-func (a *attempt) classOf(st *status.Status, invited invitation) pipeline.Class {
+func (a *attempt) classOf(st *status.Status, pushback pushback) pipeline.Class {
 	code := st.Code()
 	class := classByCode(code)
 	switch {
 	case a.neverLeft() && code != codes.Unavailable && code != codes.DeadlineExceeded,
 		code == codes.Internal && len(a.trailer) == 0 && strings.HasPrefix(st.Message(), marshalFailed):
 		return pipeline.ClassIgnored // the client's own trouble, such as bad metadata
-	case !invited.made:
+	case !pushback.retry:
 		return class
 	case class == pipeline.ClassFailure || class == pipeline.ClassNoRetry:
 		return pipeline.ClassFailure
@@ -63,18 +79,7 @@ func (a *attempt) classOf(st *status.Status, invited invitation) pipeline.Class 
 	return pipeline.ClassUncounted
 }
 
-func classByCode(code codes.Code) pipeline.Class {
-	switch code {
-	case codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown:
-		return pipeline.ClassFailure
-	case codes.DataLoss:
-		return pipeline.ClassNoRetry
-	case codes.Canceled, codes.ResourceExhausted: // which also means an oversized message
-		return pipeline.ClassIgnored
-	default:
-		return pipeline.ClassExpected
-	}
-}
+func classByCode(code codes.Code) pipeline.Class { return mark.GRPCClass(uint32(code)) }
 
 // statusOf is the status that gRPC would give err.
 func statusOf(err error) *status.Status {
@@ -92,10 +97,4 @@ func (e *attemptError) ErrorType() string {
 		return "grpc." + codes.Unknown.String()
 	}
 	return "grpc." + e.status.Code().String()
-}
-
-// relaysInvitation reports whether err holds some other server's invitation.
-func relaysInvitation(err error) bool {
-	relayed, ok := errors.AsType[*attemptError](err)
-	return ok && invitationIn(nil, relayed.status).made
 }

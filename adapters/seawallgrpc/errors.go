@@ -28,15 +28,6 @@ type hasStatus interface {
 	GRPCStatus() *status.Status
 }
 
-// withStatus is a pipeline's error as the caller gets it. It keeps its marks,
-// so that a pipeline further out does not repeat a write either.
-func withStatus(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &statusError{finalStatus(err), err}
-}
-
 // finalStatus is the last attempt's status, unless the call ended for a reason
 // of the client's own. What a timeout interrupts can fail with any code, so only
 // an answer outranks one.

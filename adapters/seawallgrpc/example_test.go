@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	pb "google.golang.org/grpc/interop/grpc_testing"
 	"google.golang.org/grpc/status"
 
 	"github.com/seawall-go/seawall/adapters/seawallgrpc"
@@ -23,7 +24,7 @@ import (
 )
 
 func ExampleUnaryClientInterceptor() {
-	address, stop := startHealthServer()
+	address, stop := startServer()
 	defer stop()
 
 	circuit := breaker.New(breaker.Config{})
@@ -58,7 +59,7 @@ func ExampleUnaryServerInterceptor() {
 	if err != nil {
 		log.Panic(err)
 	}
-	address, stop := startHealthServer(
+	address, stop := startServer(
 		grpc.ChainUnaryInterceptor(seawallgrpc.UnaryServerInterceptor(p)),
 		grpc.ChainStreamInterceptor(seawallgrpc.StreamServerInterceptor(p)))
 	defer stop()
@@ -69,21 +70,33 @@ func ExampleUnaryServerInterceptor() {
 	}
 	defer conn.Close()
 	for range 2 {
-		_, err := grpc_health_v1.NewHealthClient(conn).Check(context.Background(), &grpc_health_v1.HealthCheckRequest{})
+		_, err := pb.NewTestServiceClient(conn).EmptyCall(context.Background(), &pb.Empty{})
 		fmt.Println(status.Code(err))
 	}
+	_, err = grpc_health_v1.NewHealthClient(conn).Check(context.Background(), &grpc_health_v1.HealthCheckRequest{})
+	fmt.Println("health check:", status.Code(err))
 	// Output:
 	// OK
 	// ResourceExhausted
+	// health check: OK
 }
 
-func startHealthServer(options ...grpc.ServerOption) (address string, stop func()) {
+func startServer(options ...grpc.ServerOption) (address string, stop func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Panic(err)
 	}
 	server := grpc.NewServer(options...)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	pb.RegisterTestServiceServer(server, exampleService{})
 	go func() { _ = server.Serve(listener) }()
 	return listener.Addr().String(), server.Stop
+}
+
+type exampleService struct {
+	pb.UnimplementedTestServiceServer
+}
+
+func (exampleService) EmptyCall(context.Context, *pb.Empty) (*pb.Empty, error) {
+	return &pb.Empty{}, nil
 }

@@ -34,10 +34,14 @@ func (s *methodSet) has(method string) bool {
 // declaredIdempotent reports whether the .proto file that defines method gives
 // it an idempotency_level. Generated code registers its files.
 func declaredIdempotent(method string) bool {
-	name := strings.Replace(strings.TrimPrefix(method, "/"), "/", ".", 1)
-	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
-	descriptor, ok := found.(protoreflect.MethodDescriptor)
+	serviceName, name, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")
+	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(serviceName))
+	service, ok := found.(protoreflect.ServiceDescriptor)
 	if !ok {
+		return false
+	}
+	descriptor := service.Methods().ByName(protoreflect.Name(name))
+	if descriptor == nil {
 		return false
 	}
 	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)

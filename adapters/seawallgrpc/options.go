@@ -12,15 +12,15 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	idempotent, boundedSilence methodSet
-	classify                   func(*status.Status) pipeline.Class
+	idempotentMethods, boundedSilence methodSet
+	classify                          func(*status.Status) pipeline.Class
 }
 
 // WithIdempotent declares methods safe to repeat, and so to resend and to hedge.
 // Each name is a full one, as in "/shop.Stock/Get", or "/shop.Stock/*" for a
 // whole service. It panics on a name of any other form.
 func WithIdempotent(methods ...string) Option {
-	return func(s *settings) { s.idempotent.add(methods) }
+	return func(s *settings) { s.idempotentMethods.add(methods) }
 }
 
 // IdempotentCall declares one call safe to repeat, as when its request holds a

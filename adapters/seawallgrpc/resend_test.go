@@ -1,6 +1,7 @@
 package seawallgrpc_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,9 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
 	pb "google.golang.org/grpc/interop/grpc_testing"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/reflect/protodesc"
@@ -128,21 +127,6 @@ func TestAWriteThatMayHaveRunIsNotRepeated(t *testing.T) {
 	})
 }
 
-func grpcRetries(attempts int) grpc.DialOption {
-	return grpc.WithDefaultServiceConfig(fmt.Sprintf(`{"methodConfig": [{"name": [{}], "retryPolicy": {"maxAttempts": %d,
-		"initialBackoff": "0.01s", "maxBackoff": "0.01s", "backoffMultiplier": 1, "retryableStatusCodes": ["UNAVAILABLE"]}}]}`, attempts))
-}
-
-func TestGRPCsOwnRetriesDoNotMultiplyWithOurs(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := with(idempotent)
-		s.dial = []grpc.DialOption{grpcRetries(4)}
-		r := newRig(t, s, fails(errUnavailable))
-		hasCode(t, r.call(t.Context()), codes.Unavailable)
-		r.ran(t, 4)
-	})
-}
-
 func TestAWriteThatNeverLeftIsResent(t *testing.T) {
 	patient := setup{policies: []pipeline.Policy{retry.New(retry.Config{Delay: 2 * time.Second, NoJitter: true})}}
 	testkit.Virtually(t, "connection refused", func(t *testing.T) {
@@ -161,84 +145,6 @@ func TestAWriteThatNeverLeftIsResent(t *testing.T) {
 		r.retried(t, 1)
 		r.ran(t, 1)
 	})
-}
-
-func TestAnInvitationResendsAWriteAfterItsDelay(t *testing.T) {
-	for name, c := range map[string]struct {
-		refuse handler
-		wait   time.Duration
-	}{
-		"pushback":                  {pushesBack(errUnavailable, "1500"), 1500 * time.Millisecond},
-		"pushback of zero":          {pushesBack(errUnavailable, "0"), 0},
-		"a short pushback":          {pushesBack(errUnavailable, "5"), 5 * time.Millisecond},
-		"a short RetryInfo":         {fails(withRetryInfo(codes.Unavailable, time.Millisecond)), firstDelay},
-		"RetryInfo":                 {fails(withRetryInfo(codes.ResourceExhausted, 3*time.Second)), 3 * time.Second},
-		"RetryInfo with an answer":  {fails(withRetryInfo(codes.Aborted, time.Second)), time.Second},
-		"pushback before RetryInfo": {pushesBack(withRetryInfo(codes.Unavailable, 3*time.Second), "500"), 500 * time.Millisecond},
-	} {
-		testkit.Virtually(t, name, func(t *testing.T) {
-			r, began := newRig(t, setup{}, inTurn(c.refuse, answers)), time.Now()
-			testkit.Is(t, r.call(t.Context()))
-			testkit.Equal(t, "wait", time.Since(began), c.wait)
-			r.ran(t, 2)
-		})
-	}
-}
-
-func TestPushbackCanStopEvenAnIdempotentCall(t *testing.T) {
-	for name, h := range map[string]handler{
-		"negative":           pushesBack(errUnavailable, "-1"),
-		"junk":               pushesBack(errUnavailable, "soon"),
-		"empty":              pushesBack(errUnavailable, ""),
-		"repeated":           pushesBack(errUnavailable, "1", "2"),
-		"an hour":            pushesBack(errUnavailable, "3600000"),
-		"the largest":        pushesBack(errUnavailable, "9223372036854775807"),
-		"an overflow":        pushesBack(errUnavailable, "99999999999999999999"),
-		"over RetryInfo":     pushesBack(withRetryInfo(codes.Unavailable, 0), "-1"),
-		"negative RetryInfo": fails(withRetryInfo(codes.Unavailable, -time.Second)),
-	} {
-		testkit.Virtually(t, name, func(t *testing.T) {
-			r, began := newRig(t, with(idempotent), h), time.Now()
-			hasCode(t, r.call(t.Context()), codes.Unavailable)
-			testkit.Equal(t, "wait", time.Since(began), 0)
-			r.ran(t, 1)
-		})
-	}
-}
-
-func TestPushbackBesideAReplyThatCannotBeReadInvitesNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, setup{}, func(ss grpc.ServerStream, run int) error {
-			return pushesBack(ss.SendMsg(&pb.Payload{Body: make([]byte, 100)}), "1")(ss, run)
-		})
-		codec := grpc.ForceCodecV2(unreadable{encoding.GetCodecV2("proto")})
-		hasCode(t, r.call(t.Context(), codec), codes.Internal)
-		r.ran(t, 1)
-	})
-}
-
-// unreadable fails on a reply, once its trailer has had time to come.
-type unreadable struct{ encoding.CodecV2 }
-
-func (unreadable) Unmarshal(mem.BufferSlice, any) error {
-	time.Sleep(time.Millisecond)
-	return testkit.ErrDown
-}
-
-func TestAnInvitationCoversOnlyTheNextAttempt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, setup{}, inTurn(pushesBack(errUnavailable, "1"), fails(errUnavailable)))
-		hasCode(t, r.call(t.Context()), codes.Unavailable)
-		r.ran(t, 2)
-	})
-}
-
-func TestAnInvitationCountsOnlyWithAFailuresCode(t *testing.T) {
-	for code, want := range map[codes.Code]string{codes.Unavailable: "failure", codes.ResourceExhausted: "nothing", codes.Aborted: "nothing"} {
-		testkit.Virtually(t, code.String(), func(t *testing.T) {
-			testkit.Equal(t, "counts as", countsAs(t, nil, fails(withRetryInfo(code, 0))), want)
-		})
-	}
 }
 
 // registerStock does what generated code would, for a file whose methods have
@@ -338,4 +244,90 @@ func TestAClassifierChangesWhatAStatusMeans(t *testing.T) {
 		r := newRig(t, with(classifier, idempotent), inTurn(fails(status.Error(codes.Aborted, "")), answers))
 		testkit.Is(t, r.call(t.Context()))
 	})
+}
+
+func TestUnderAPresetWhatIsSafeIsStillResent(t *testing.T) {
+	t.Run("an idempotent call that timed out", func(t *testing.T) {
+		everyResendable(t, func(t *testing.T, send sender) {
+			r := standard(t, serve(t, inTurn(hangs, answers)), idempotent, boundedSilence)
+			testkit.Is(t, send(t.Context(), r))
+			r.ran(t, 2)
+		})
+	})
+	testkit.Virtually(t, "a write that timed out waiting for a connection", func(t *testing.T) {
+		r := standard(t, serve(t, answers))
+		r.down.Store(true)
+		time.AfterFunc(10*time.Second-time.Millisecond, func() { r.down.Store(false) })
+		testkit.Is(t, r.call(t.Context(), grpc.WaitForReady(true)))
+		r.ran(t, 1)
+	})
+}
+
+func TestAPipelineFurtherOutRepeatsNoWrite(t *testing.T) {
+	// tries counts the runs of a function that does work and then fails.
+	tries := func(t *testing.T, work func(context.Context) error) (n int) {
+		outer, _ := testkit.Recorded(t, retry.New(retry.Config{}))
+		_ = outer.Do(t.Context(), func(ctx context.Context) error {
+			n++
+			return cmp.Or(work(ctx), testkit.ErrDown)
+		})
+		return n
+	}
+	for name, c := range map[string]struct {
+		setup
+		h    handler
+		down bool
+		want int
+	}{
+		"that succeeded":        {h: answers, want: 1},
+		"that failed":           {h: fails(errUnavailable), want: 1},
+		"unless it was shed":    {h: pushesBack(errUnavailable, "1"), want: 3},
+		"unless it never left":  {down: true, want: 3},
+		"unless it is harmless": {setup: with(idempotent), h: answers, want: 3},
+	} {
+		for _, kind := range []string{"unary", "server", "client", "two-way"} {
+			testkit.Virtually(t, name+"/"+kind, func(t *testing.T) {
+				c.policies = []pipeline.Policy{neverOpens()}
+				r := newRig(t, c.setup, c.h)
+				r.down.Store(c.down)
+				got := tries(t, func(ctx context.Context) error {
+					if kind == "unary" {
+						_ = r.call(ctx)
+					} else {
+						_, _ = r.stream(ctx, kind)
+					}
+					return nil // whatever became of it
+				})
+				testkit.Equal(t, "tries", got, c.want)
+			})
+		}
+	}
+	t.Run("for the sake of a read that failed after it", func(t *testing.T) {
+		everyKind(t, func(t *testing.T, kind string) {
+			r := newRig(t, setup{}, inTurn(answers, fails(errUnavailable)))
+			testkit.Equal(t, "tries", tries(t, func(ctx context.Context) error {
+				testkit.Is(t, r.call(ctx))
+				_, err := r.stream(ctx, kind, seawallgrpc.IdempotentCall())
+				return err
+			}), 1)
+		})
+	})
+}
+
+func TestARetryFromFurtherOutGetsOneAttemptAndNoPromise(t *testing.T) {
+	for _, key := range []string{"x-retry-attempt", "x-retry-attempty"} {
+		t.Run(key, func(t *testing.T) {
+			everyResendable(t, func(t *testing.T, send sender) {
+				r := newRig(t, with(idempotent), fails(errUnavailable))
+				ctx := metadata.AppendToOutgoingContext(t.Context(), key, "1")
+				testkit.Is(t, send(ctx, r), errUnavailable)
+				r.ran(t, 1)
+
+				err := send(ctx, r)
+				hasCode(t, err, codes.Unavailable)
+				testkit.Is(t, err, breaker.ErrOpen)
+				testkit.IsNot(t, err, pipeline.ErrRejected)
+			})
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package seawallgrpc_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,6 +28,7 @@ import (
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/pipeline/pipelinetest"
+	"github.com/seawall-go/seawall/policies"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/timeout"
 )
@@ -48,10 +50,10 @@ var (
 
 // A service runs a test's handler for every method, on a real gRPC server.
 type service struct {
-	listener *bufconn.Listener
-	server   *grpc.Server
-	down     atomic.Bool // refuses new connections
-	runs     atomic.Int32
+	listener    *bufconn.Listener
+	server      *grpc.Server
+	down        atomic.Bool // refuses new connections
+	dials, runs atomic.Int32
 }
 
 // A handler serves any kind of call. run counts those so far, from 1.
@@ -66,8 +68,9 @@ func serve(t *testing.T, h handler, options ...grpc.ServerOption) *service {
 }
 
 func (s *service) start(t *testing.T, server *grpc.Server) *service {
-	s.listener, s.server = bufconn.Listen(1<<16), server
-	go func() { _ = server.Serve(s.listener) }()
+	listener := bufconn.Listen(1 << 16)
+	s.listener, s.server = listener, server
+	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return s
 }
@@ -79,14 +82,14 @@ func (s *service) ran(t *testing.T, want int) {
 }
 
 func (s *service) dial(t *testing.T, options ...grpc.DialOption) *grpc.ClientConn {
-	return s.dialAs(t, "service", options...)
+	return s.dialTarget(t, "passthrough:///service", options...)
 }
 
-func (s *service) dialAs(t *testing.T, name string, options ...grpc.DialOption) *grpc.ClientConn {
-	conn, err := grpc.NewClient("passthrough:///"+name, append([]grpc.DialOption{
+func (s *service) dialTarget(t *testing.T, target string, options ...grpc.DialOption) *grpc.ClientConn {
+	conn, err := grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			if s.down.Load() {
+			if s.dials.Add(1); s.down.Load() {
 				return nil, errors.New("connection refused")
 			}
 			return s.listener.DialContext(ctx)
@@ -114,6 +117,7 @@ type setup struct {
 	policies []pipeline.Policy
 	options  []seawallgrpc.Option
 	dial     []grpc.DialOption
+	target   string
 }
 
 func with(options ...seawallgrpc.Option) setup { return setup{options: options} }
@@ -130,17 +134,48 @@ func (s setup) rig(t *testing.T, service *service) *rig {
 	).Replace(s.policies...).Observe(r.recorder))
 	r.breaker, _ = pipeline.Find[*breaker.Breaker](r.pipeline)
 	r.bulkhead, _ = pipeline.Find[*bulkhead.Bulkhead](r.pipeline)
-	r.conn = service.dial(t, append([]grpc.DialOption{
-		grpc.WithChainUnaryInterceptor(seawallgrpc.UnaryClientInterceptor(r.pipeline, s.options...)),
-		grpc.WithChainStreamInterceptor(seawallgrpc.StreamClientInterceptor(r.pipeline, s.options...)),
-	}, s.dial...)...)
-	r.TestServiceClient = pb.NewTestServiceClient(r.conn)
+	r.connect(t, cmp.Or(s.target, "passthrough:///service"), s.options, s.dial...)
 	return r
+}
+
+func (r *rig) connect(t *testing.T, target string, options []seawallgrpc.Option, dial ...grpc.DialOption) {
+	r.conn = r.dialTarget(t, target, append([]grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(seawallgrpc.UnaryClientInterceptor(r.pipeline, options...)),
+		grpc.WithChainStreamInterceptor(seawallgrpc.StreamClientInterceptor(r.pipeline, options...)),
+	}, dial...)...)
+	r.TestServiceClient = pb.NewTestServiceClient(r.conn)
 }
 
 func (r *rig) call(ctx context.Context, options ...grpc.CallOption) error {
 	_, err := r.UnaryCall(ctx, &pb.SimpleRequest{}, options...)
 	return err
+}
+
+// A sender makes a call to its end.
+type sender func(context.Context, *rig) error
+
+func unary(ctx context.Context, r *rig) error { return r.call(ctx) }
+
+// everyResendable runs f for the two kinds of call that can be sent again.
+func everyResendable(t *testing.T, f func(*testing.T, sender)) {
+	testkit.Virtually(t, "unary", func(t *testing.T) { f(t, unary) })
+	testkit.Virtually(t, "server stream", func(t *testing.T) {
+		f(t, func(ctx context.Context, r *rig) error {
+			_, err := r.stream(ctx, "server")
+			return err
+		})
+	})
+}
+
+func neverOpens() pipeline.Policy { return breaker.New(breaker.Config{ConsecutiveFailures: 1000}) }
+
+func oneAttempt() pipeline.Policy { return retry.New(retry.Config{MaxAttempts: 1}) }
+
+// standard is a rig whose pipeline is the Standard preset.
+func standard(t *testing.T, s *service, options ...seawallgrpc.Option) *rig {
+	r := &rig{service: s, pipeline: testkit.Build(t, policies.Standard("dep"))}
+	r.connect(t, "passthrough:///service", options)
+	return r
 }
 
 func (r *rig) circuitIs(t *testing.T, want breaker.State) {

@@ -3,6 +3,7 @@ package seawallgrpc
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -19,7 +20,8 @@ import (
 // UnaryServerInterceptor runs each handler, at most once, through p's bulkhead,
 // total timeout and rate limit; it uses no other policy. It refuses a call with
 // Unavailable, or ResourceExhausted for the rate limit, and tells the client
-// when to come back, in the grpc-retry-pushback-ms trailer.
+// when to come back, in the grpc-retry-pushback-ms trailer. Calls to the health
+// service bypass p, so that a busy server is not taken for a dead one.
 func UnaryServerInterceptor(p *pipeline.Pipeline) grpc.UnaryServerInterceptor {
 	return server{guard.New(source.Fixed[RPC](p))}.unary
 }
@@ -46,6 +48,9 @@ func KeyedStreamServerInterceptor(g *keyed.Group, key func(RPC) string) grpc.Str
 type server struct{ guard *guard.Guard[RPC] }
 
 func (s server) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	if isHealthCheck(info.FullMethod) {
+		return handler(ctx, request)
+	}
 	err = s.serve(ctx, info.FullMethod, func(ctx context.Context) (err error) {
 		reply, err = handler(ctx, request)
 		return err
@@ -54,12 +59,17 @@ func (s server) unary(ctx context.Context, request any, info *grpc.UnaryServerIn
 }
 
 func (s server) stream(service any, ss grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	if isHealthCheck(info.FullMethod) {
+		return handler(service, ss)
+	}
 	return s.serve(ss.Context(), info.FullMethod, func(ctx context.Context) error {
-		guarded := &guardedStream{ServerStream: ss, ctx: ctx}
+		guarded := newServerStream(ctx, ss)
 		defer context.AfterFunc(ctx, guarded.interrupt)()
 		return handler(service, guarded)
 	})
 }
+
+func isHealthCheck(method string) bool { return strings.HasPrefix(method, "/grpc.health.v1.Health/") }
 
 func (s server) serve(ctx context.Context, method string, handler func(context.Context) error) error {
 	var handlerErr error
@@ -85,10 +95,10 @@ func (s server) serve(ctx context.Context, method string, handler func(context.C
 	}
 }
 
-// refuse invites the client in a trailer, and not with RetryInfo: a client that
-// returned such a status to its own caller would pass on the invitation too.
+// refuse sends pushback in a trailer, which a client takes as proof that the
+// call did not run. RetryInfo would prove nothing, since it gets passed on.
 func refuse(ctx context.Context, r guard.Result, code codes.Code, message string) error {
-	_ = grpc.SetTrailer(ctx, invite(r.RetryAfter)) // fails only if nobody is there to read it
+	_ = grpc.SetTrailer(ctx, retryTrailer(r.RetryAfter)) // fails only if nobody is there to read it
 	return &statusError{status.New(code, message), r.Err}
 }
 
@@ -97,11 +107,23 @@ func served(ctx context.Context, err, explained error) error {
 	if err == nil {
 		return nil
 	}
-	if relaysInvitation(err) { // it was meant for this server, whose own work may be done
-		_ = grpc.SetTrailer(ctx, forbid())
+	st, hasStatus := status.FromError(err)
+	timedOut := errors.Is(explained, timeout.ErrExceeded)
+	// Either would read as "try again", though this server's work may be done.
+	if relaysRetryInfo(err) || timedOut && isBusy(st.Code()) {
+		_ = grpc.SetTrailer(ctx, stopTrailer())
 	}
-	if _, hasStatus := status.FromError(err); !hasStatus && errors.Is(explained, timeout.ErrExceeded) {
-		return &statusError{status.FromContextError(context.DeadlineExceeded), explained}
+	switch {
+	case timedOut && !hasStatus:
+		return &statusError{deadlineExceeded, explained}
+	case errors.Is(err, pipeline.ErrRejected): // the refusal of a call that the handler made
+		return &statusError{statusOf(err), pipeline.Ran(err)}
 	}
 	return err
+}
+
+// relaysRetryInfo reports whether err holds some other server's RetryInfo.
+func relaysRetryInfo(err error) bool {
+	relayed, ok := errors.AsType[*attemptError](err)
+	return ok && readRetryInfo(relayed.status).retry
 }

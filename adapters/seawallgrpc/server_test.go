@@ -2,15 +2,19 @@ package seawallgrpc_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	pb "google.golang.org/grpc/interop/grpc_testing"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/seawall-go/seawall/adapters/seawallgrpc"
 	"github.com/seawall-go/seawall/breaker"
@@ -132,7 +136,7 @@ func TestAServersTotalTimeoutEndsTheHandlersContext(t *testing.T) {
 		var trailer metadata.MD
 		hasCode(t, call(t.Context(), s.bare(t), grpc.Trailer(&trailer)), codes.DeadlineExceeded)
 		testkit.Equal(t, "time", time.Since(began), time.Second)
-		testkit.Equal(t, "invitations", len(trailer.Get(pushback)), 0)
+		testkit.Equal(t, "pushback", len(trailer.Get(pushback)), 0)
 	})
 }
 
@@ -195,7 +199,7 @@ func TestOurClientResendsAWriteThatOurServerRefused(t *testing.T) {
 	})
 }
 
-func TestAnInvitationIsNotPassedOnToRepeatAWrite(t *testing.T) {
+func TestPushbackIsNotPassedOnToRepeatAWrite(t *testing.T) {
 	testkit.Virtually(t, "from our server", func(t *testing.T) {
 		last := serveWork(t, testkit.Succeed, guardedBy(t, ratelimit.New(ratelimit.Config{PerSecond: 1}))...).bare(t)
 		middle := setup{}.rig(t, serveWork(t, func(ctx context.Context) error {
@@ -212,10 +216,85 @@ func TestAnInvitationIsNotPassedOnToRepeatAWrite(t *testing.T) {
 		hasCode(t, middle.call(t.Context()), codes.Unavailable)
 		middle.ran(t, 1)
 	})
-	testkit.Virtually(t, "but a handler's own stands", func(t *testing.T) {
-		r := setup{}.rig(t, serveWork(t, testkit.After(0, withRetryInfo(codes.Unavailable, 0)), guardedBy(t)...))
+	testkit.Virtually(t, "through a server without our interceptors", func(t *testing.T) {
+		last := serve(t, fails(withRetryInfo(codes.Unavailable, 0))).bare(t)
+		middle := setup{}.rig(t, serveWork(t, func(ctx context.Context) error {
+			_, err := last.UnaryCall(ctx, new(pb.SimpleRequest))
+			return err
+		}))
+		hasCode(t, middle.call(t.Context()), codes.Unavailable)
+		middle.ran(t, 1)
+	})
+	testkit.Virtually(t, "but a handler's own RetryInfo stands for a read", func(t *testing.T) {
+		r := with(idempotent).rig(t, serveWork(t, testkit.After(0, withRetryInfo(codes.Unavailable, 0)), guardedBy(t)...))
 		hasCode(t, r.call(t.Context()), codes.Unavailable)
 		r.ran(t, 3)
+	})
+}
+
+func TestAHandlerThatOutlastsTheTotalTimeoutInvitesNoRepeat(t *testing.T) {
+	for name, late := range map[string]func(context.Context) error{
+		"Unavailable": func(context.Context) error { return errUnavailable },
+		"pushback": func(ctx context.Context) error {
+			_ = grpc.SetTrailer(ctx, metadata.Pairs(pushback, "1"))
+			return errUnavailable
+		},
+		"pushback and no status": func(ctx context.Context) error {
+			_ = grpc.SetTrailer(ctx, metadata.Pairs(pushback, "1"))
+			return testkit.ErrDown
+		},
+	} {
+		testkit.Virtually(t, name, func(t *testing.T) {
+			s := serveWork(t, func(ctx context.Context) error {
+				<-ctx.Done()
+				return late(ctx)
+			}, guardedBy(t, timeout.Total(time.Second))...)
+			_ = setup{}.rig(t, s).call(t.Context())
+			s.ran(t, 1)
+			_, _ = pb.NewTestServiceClient(s.dial(t, grpcRetries(3))).UnaryCall(t.Context(), new(pb.SimpleRequest))
+			s.ran(t, 2)
+		})
+	}
+}
+
+func TestAHandlerThatRanIsNeverReportedAsRejected(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		last := newRig(t, setup{}, answers)
+		last.breaker.ForceOpen()
+		p, _ := testkit.Recorded(t)
+		_, err := seawallgrpc.UnaryServerInterceptor(p)(t.Context(), nil, &grpc.UnaryServerInfo{FullMethod: unaryMethod},
+			func(ctx context.Context, _ any) (any, error) { return nil, last.call(ctx) })
+		hasCode(t, err, codes.Unavailable)
+		testkit.Is(t, err, breaker.ErrOpen)
+		testkit.IsNot(t, err, pipeline.ErrRejected)
+	})
+}
+
+func TestAFullServerAnswersHealthChecks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := new(service)
+		server := grpc.NewServer(guardedBy(t, bulkhead.New(bulkhead.Config{MaxConcurrent: 1}), timeout.Total(time.Second))...)
+		pb.RegisterTestServiceServer(server, worker{service: s, work: testkit.Hang})
+		statuses := health.NewServer()
+		healthpb.RegisterHealthServer(server, statuses)
+		conn := s.start(t, server).dial(t)
+		client, checker := pb.NewTestServiceClient(conn), healthpb.NewHealthClient(conn)
+		_, _ = client.FullDuplexCall(t.Context())
+		s.ran(t, 1)
+		_, err := client.UnaryCall(t.Context(), new(pb.SimpleRequest))
+		hasCode(t, err, codes.Unavailable)
+
+		_, err = checker.Check(t.Context(), new(healthpb.HealthCheckRequest))
+		testkit.Is(t, err)
+		watch, _ := checker.Watch(t.Context(), new(healthpb.HealthCheckRequest))
+		_, err = watch.Recv()
+		testkit.Is(t, err)
+
+		time.Sleep(time.Minute) // a watch outlasts the total timeout too
+		statuses.Shutdown()
+		update, err := watch.Recv()
+		testkit.Is(t, err)
+		testkit.Equal(t, "status", update.GetStatus(), healthpb.HealthCheckResponse_NOT_SERVING)
 	})
 }
 
@@ -251,32 +330,72 @@ func TestAServerKeepsItsMistakesToItself(t *testing.T) {
 	})
 }
 
+// hidesTransportStream wraps gRPC's transport stream, as middleware that records
+// trailers does.
+func hidesTransportStream(service any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	type wrapped struct{ grpc.ServerTransportStream }
+	ctx := grpc.NewContextWithServerTransportStream(ss.Context(), wrapped{grpc.ServerTransportStreamFromContext(ss.Context())})
+	return handler(service, streamWithContext{ss, ctx})
+}
+
+type streamWithContext struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s streamWithContext) Context() context.Context { return s.ctx }
+
+// serveOverHTTP is serve through Server.ServeHTTP.
+func serveOverHTTP(t *testing.T, h handler, options ...grpc.ServerOption) *service {
+	s := serve(t, h, options...)
+	s.listener = bufconn.Listen(1 << 16)
+	server := &http.Server{Handler: s.server, Protocols: new(http.Protocols)}
+	server.Protocols.SetUnencryptedHTTP2(true)
+	go func() { _ = server.Serve(s.listener) }()
+	t.Cleanup(func() { server.Close() })
+	return s
+}
+
 func TestAServersTotalTimeoutFreesTheSlotOfABlockedStream(t *testing.T) {
+	servers := map[string]func(*testing.T, handler, grpc.StreamServerInterceptor) *service{
+		"gRPC's transport": func(t *testing.T, h handler, guard grpc.StreamServerInterceptor) *service {
+			return serve(t, h, grpc.StreamInterceptor(guard))
+		},
+		"a wrapped transport stream": func(t *testing.T, h handler, guard grpc.StreamServerInterceptor) *service {
+			return serve(t, h, grpc.ChainStreamInterceptor(hidesTransportStream, guard))
+		},
+		"ServeHTTP": func(t *testing.T, h handler, guard grpc.StreamServerInterceptor) *service {
+			return serveOverHTTP(t, h, grpc.StreamInterceptor(guard))
+		},
+	}
 	for name, block := range map[string]func(grpc.ServerStream) error{
 		"the client is silent": func(ss grpc.ServerStream) error { return ss.RecvMsg(new(pb.Empty)) },
 		"the client does not read": func(ss grpc.ServerStream) error {
 			return ss.SendMsg(&pb.StreamingOutputCallResponse{Payload: &pb.Payload{Body: make([]byte, 100_000)}})
 		},
 	} {
-		testkit.Virtually(t, name, func(t *testing.T) {
-			b, handlerGot := bulkhead.New(bulkhead.Config{}), make(chan error, 1)
-			s := serve(t, func(ss grpc.ServerStream, _ int) (err error) {
-				for err == nil {
-					err = block(ss)
+		for transport, start := range servers {
+			testkit.Virtually(t, name+"/"+transport, func(t *testing.T) {
+				b, handlerGot := bulkhead.New(bulkhead.Config{}), make(chan error, 1)
+				p, _ := testkit.Recorded(t, b, timeout.Total(time.Second))
+				s := start(t, func(ss grpc.ServerStream, _ int) (err error) {
+					for err == nil {
+						err = block(ss)
+					}
+					handlerGot <- err
+					return err
+				}, seawallgrpc.StreamServerInterceptor(p))
+				stream, _ := s.bare(t).FullDuplexCall(t.Context())
+				time.Sleep(time.Second)
+				synctest.Wait()
+				if !b.Idle() {
+					t.Fatal("the slot is still in use")
 				}
-				handlerGot <- err
-				return err
-			}, guardedBy(t, b, timeout.Total(time.Second))...)
-			stream, _ := s.bare(t).FullDuplexCall(t.Context())
-			time.Sleep(time.Second)
-			synctest.Wait()
-			if !b.Idle() {
-				t.Fatal("the slot is still in use")
-			}
-			hasCode(t, <-handlerGot, codes.DeadlineExceeded)
-			_, err := drain(stream)
-			hasCode(t, err, codes.DeadlineExceeded)
-		})
+				hasCode(t, <-handlerGot, codes.DeadlineExceeded)
+				_, err := drain(stream)
+				hasCode(t, err, codes.DeadlineExceeded)
+			})
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/seawall-go/seawall/adapters/internal/source"
+	"github.com/seawall-go/seawall/internal/panics"
 	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 )
@@ -43,39 +44,43 @@ func (cl *client) stream(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.Cl
 	streamer grpc.Streamer, options ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
 	s := &stream{
-		call: cl.newCall(method, slices.Clone(options)), ctx: ctx, desc: desc, cc: cc, streamer: streamer,
+		call: cl.newCall(ctx, cc, method, slices.Clone(options)), desc: desc, streamer: streamer,
 		bounded: !desc.ServerStreams || cl.boundedSilence.has(method),
-		settled: make(chan struct{}), done: func(error) {}, openErr: errPanicked,
+		done:    func(error) {}, openErr: errPanicked,
 	}
 	p, err := cl.source.Pipeline(RPC{ctx, method, cc})
 	if err != nil {
+		s.cancel()
 		return nil, s.conclude(nil, misconfigured(err))
 	}
-	if desc.ServerStreams && !desc.ClientStreams {
-		s.openOnTrial(p)
+	s.settled = make(chan struct{})
+	if s.resendable() {
+		s.openResendable(p)
 	} else {
 		s.openOnce(p)
 	}
-	if s.leg.Load() == nil {
+	if s.current.Load() == nil {
 		return nil, s.end(nil)
 	}
 	return s, nil
 }
 
-// errPanicked is what a stream's opening is left with if it never returns.
-var errPanicked = errors.New("panic or runtime.Goexit while opening a stream")
+// errPanicked is what a stream is left with if its opening, or the classifier,
+// never returns.
+var errPanicked = pipeline.NoRetry(status.Error(codes.Internal, "panic or runtime.Goexit in a stream"))
+
+// backgroundPanics logs the panics that have no caller to go to.
+var backgroundPanics panics.Logger
 
 // A stream is the caller's side of a streaming call.
 type stream struct {
 	call
-	ctx      context.Context // the caller's
 	desc     *grpc.StreamDesc
-	cc       *grpc.ClientConn
 	streamer grpc.Streamer
 	bounded  bool // whether silence is bounded by the attempt timeout
 
-	leg   atomic.Pointer[leg] // the latest that opened
-	trial *trial              // for a server stream only
+	current atomic.Pointer[streamAttempt] // the latest that opened
+	replay  replayState
 
 	// settled is closed when pipeline.Open has returned, with what follows.
 	settled chan struct{}
@@ -87,67 +92,77 @@ type stream struct {
 	final  error
 }
 
-// A leg is one attempt's stream.
-type leg struct {
+// A streamAttempt is one try at a stream.
+type streamAttempt struct {
 	grpc.ClientStream
-	*attempt
-	silence
+	attempt
+	idle    idleTimeout
 	reading atomic.Bool
 	outcome atomic.Pointer[error] // once gRPC has finished with it
 }
 
 func (s *stream) openOnce(p *pipeline.Pipeline) {
 	defer close(s.settled)
-	s.last, s.done, s.openErr = pipeline.Open(s.ctx, p, s.openLeg)
+	s.last, s.done, s.openErr = pipeline.Open(s.ctx, p, s.openAttempt)
 }
 
-func (s *stream) openLeg(ctx context.Context) (*attempt, error) {
-	l := &leg{attempt: s.newAttempt()}
-	l.watchdog, l.bounded = pipeline.WatchdogOf(ctx), s.bounded
-	l.mustClose = !s.desc.ServerStreams && s.desc.ClientStreams
+func (s *stream) openAttempt(ctx context.Context) (*attempt, error) {
+	a := &streamAttempt{idle: idleTimeout{
+		watchdog: pipeline.WatchdogOf(ctx), bounded: s.bounded,
+		mustClose: !s.desc.ServerStreams && s.desc.ClientStreams,
+	}}
+	ctx, _ = s.withConfigDeadline(ctx) // the pipeline cancels its parent
+	options := s.begin(&a.attempt, func(err error) { s.onFinish(a, err) })
 
 	var err error
-	onFinish := grpc.OnFinish(func(err error) { s.finished(l, err) })
-	l.ClientStream, err = s.streamer(ctx, s.desc, s.cc, s.method, append(l.options, onFinish)...)
-	if err != nil {
-		return l.attempt, s.markLeg(l, err)
+	if a.ClientStream, err = s.streamer(ctx, s.desc, s.cc, s.method, options...); err != nil {
+		return &a.attempt, s.judge(&a.attempt, a.timeoutOr(err))
 	}
-	s.leg.Store(l)
-	return l.attempt, nil
+	s.current.Store(a)
+	return &a.attempt, nil
 }
 
-// markLeg is mark for a leg, which a timeout ends by cancelling it.
-func (s *stream) markLeg(l *leg, err error) error {
-	if l.watchdog.Err() != nil && statusOf(err).Code() == codes.Canceled {
-		err = status.FromContextError(context.DeadlineExceeded).Err()
+// timeoutOr corrects the error of a stream that a timeout ended by cancelling it.
+func (a *streamAttempt) timeoutOr(err error) error {
+	if a.idle.watchdog.Err() != nil && statusOf(err).Code() == codes.Canceled {
+		return deadlineExceeded.Err()
 	}
-	return s.mark(l.attempt, err)
+	return err
 }
 
-// finished sees to the ends that a caller need not come back to read: a timeout
+// onFinish sees to the ends that a caller need not come back to read: a timeout
 // during a send, a deadline set further in, as by a service config, the end of
 // its context, and the closing of the connection.
-func (s *stream) finished(l *leg, err error) {
-	l.outcome.Store(&err)
-	timedOut := s.leg.Load() == l &&
-		(s.trial == nil && l.watchdog.Err() != nil || !l.reading.Load() && status.Code(err) == codes.DeadlineExceeded)
+func (s *stream) onFinish(a *streamAttempt, err error) {
+	a.outcome.Store(&err)
+	a.finished.Store(true)
+	timedOut := s.current.Load() == a &&
+		(!s.resendable() && a.idle.watchdog.Err() != nil || !a.reading.Load() && status.Code(err) == codes.DeadlineExceeded)
 	if timedOut || s.ctx.Err() != nil || errors.Is(err, grpc.ErrClientConnClosing) { //nolint:staticcheck // its code alone is ambiguous
-		go func() { _ = s.end(err) }() // gRPC may be calling from inside openLeg
+		go func() { // gRPC may be calling from inside openAttempt
+			defer backgroundPanics.Recover("the end of a gRPC stream")
+			_ = s.end(err)
+		}()
 	}
 }
 
 // end gives up the slot, and returns the call's error. Only the first counts.
 func (s *stream) end(err error) error {
 	s.ending.Do(func() {
+		defer s.cancel()
 		s.commit()
-		if s.openErr != nil {
-			err = s.openErr
-		} else if l := s.leg.Load(); err != nil {
-			err = s.markLeg(l, err)
+		outcome := errPanicked // which stands if the classifier panics
+		defer func() {
+			defer s.done(outcome)
+			s.final = s.finalError(s.blameSilence(outcome))
+			_ = s.conclude(s.last, s.final)
+		}()
+		if s.openErr != nil || err == nil {
+			outcome = s.openErr
+		} else {
+			a := s.current.Load()
+			outcome = pipeline.Ran(s.judgeLate(&a.attempt, a.timeoutOr(err)))
 		}
-		s.final = withStatus(s.blameSilence(err))
-		defer s.done(err)
-		_ = s.conclude(s.last, s.final)
 	})
 	return s.final
 }
@@ -157,7 +172,7 @@ func (s *stream) blameSilence(err error) error {
 	if err == nil || s.openErr != nil {
 		return err
 	}
-	if silent := s.leg.Load().watchdog.Err(); silent != nil {
+	if silent := s.current.Load().idle.watchdog.Err(); silent != nil {
 		return fmt.Errorf("%w: %w", silent, err)
 	}
 	return err
@@ -172,32 +187,32 @@ func (s *stream) SendMsg(m any) error {
 }
 
 func (s *stream) send(m any) error {
-	if t := s.trial; t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.keep(m)
+	if s.resendable() {
+		s.replay.mu.Lock()
+		defer s.replay.mu.Unlock()
+		s.replay.keep(m)
 	}
-	l := s.leg.Load()
-	l.set(sending, true)
-	defer l.set(sending, false)
-	return l.SendMsg(m)
+	a := s.current.Load()
+	a.idle.set(sending, true)
+	defer a.idle.set(sending, false)
+	return a.SendMsg(m)
 }
 
 func (s *stream) CloseSend() error {
-	if t := s.trial; t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.closed = true
+	if s.resendable() {
+		s.replay.mu.Lock()
+		defer s.replay.mu.Unlock()
+		s.replay.closed = true
 	}
-	l := s.leg.Load()
-	l.set(closed, true)
-	return l.CloseSend()
+	a := s.current.Load()
+	a.idle.set(closed, true)
+	return a.CloseSend()
 }
 
 func (s *stream) RecvMsg(m any) error {
 	for {
-		l := s.leg.Load()
-		err := l.receive(m)
+		a := s.current.Load()
+		err := a.receive(m)
 		switch {
 		case err == nil && s.desc.ServerStreams:
 			s.commit()
@@ -205,35 +220,35 @@ func (s *stream) RecvMsg(m any) error {
 		case err == nil || err == io.EOF: //nolint:errorlint // gRPC's contract is the bare value
 			_ = s.end(nil)
 			return err
-		case !s.resent(l, err):
+		case !s.resent(a, err):
 			return cmp.Or(s.end(err), err)
 		}
 	}
 }
 
-func (l *leg) receive(m any) error {
-	l.reading.Store(true)
-	defer l.reading.Store(false)
-	l.set(receiving, true)
-	defer l.set(receiving, false)
-	return l.RecvMsg(m)
+func (a *streamAttempt) receive(m any) error {
+	a.reading.Store(true)
+	defer a.reading.Store(false)
+	a.idle.set(receiving, true)
+	defer a.idle.set(receiving, false)
+	return a.RecvMsg(m)
 }
 
 func (s *stream) Header() (metadata.MD, error) {
 	s.commit()
-	l := s.leg.Load()
-	l.set(awaitingHeader, true)
-	header, err := l.Header()
-	l.set(awaitingHeader, false)
-	if outcome := l.outcome.Load(); header == nil && outcome != nil { // it ended without one
+	a := s.current.Load()
+	a.idle.set(awaitingHeader, true)
+	header, err := a.Header()
+	a.idle.set(awaitingHeader, false)
+	if outcome := a.outcome.Load(); header == nil && outcome != nil { // it ended without one
 		_ = s.end(*outcome)
 	}
 	return header, err
 }
 
-func (s *stream) Trailer() metadata.MD { return s.leg.Load().Trailer() }
+func (s *stream) Trailer() metadata.MD { return s.current.Load().Trailer() }
 
 func (s *stream) Context() context.Context {
 	s.commit()
-	return s.leg.Load().Context()
+	return s.current.Load().Context()
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -228,12 +230,12 @@ func TestAServerStreamIsResentBeforeItsFirstMessage(t *testing.T) {
 		setup
 		first handler
 	}{
-		"idempotent": {with(idempotent), fails(errUnavailable)},
-		"invited":    {setup{}, pushesBack(errUnavailable, "5000")},
+		"idempotent": {with(idempotent), signed(fails(errUnavailable))},
+		"shed":       {setup{}, pushesBack(errUnavailable, "5000")},
 		"silent":     {with(idempotent, boundedSilence), hangs},
 	} {
 		testkit.Virtually(t, name, func(t *testing.T) {
-			r := newRig(t, c.setup, signed(inTurn(c.first, c.first, echoes)))
+			r := newRig(t, c.setup, inTurn(c.first, c.first, signed(echoes)))
 			var got targets
 			request := &pb.StreamingOutputCallRequest{Payload: &pb.Payload{Body: []byte("mine")}}
 			stream, err := r.StreamingOutputCall(t.Context(), request, got.options()...)
@@ -460,5 +462,33 @@ func TestAHungStreamThatShouldNotBeSilentOpensTheCircuitUnderShortDeadlines(t *t
 			cancel()
 		}
 		r.circuitIs(t, breaker.Open)
+	})
+}
+
+func TestAClassifierThatPanicsLeaksNothing(t *testing.T) {
+	buggy := with(seawallgrpc.WithClassifier(func(*status.Status) pipeline.Class { panic("boom") }))
+	t.Run("in a receive", func(t *testing.T) {
+		everyKind(t, func(t *testing.T, kind string) {
+			r := newRig(t, buggy, fails(errUnavailable))
+			var finished finishes
+			stream, _ := r.open(t.Context(), kind, finished.option())
+			testkit.Equal(t, "panic", testkit.Panics(func() { _, _ = drain(stream) }), "boom")
+			r.slotsInUse(t, 0)
+			hasCode(t, stream.RecvMsg(new(pb.Empty)), codes.Internal)
+			finished.onceWith(t, codes.Internal)
+		})
+	})
+	t.Run("with no caller to go to", func(t *testing.T) {
+		log := new(testkit.Journal)
+		defer slog.SetDefault(slog.Default())
+		slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+		everyKind(t, func(t *testing.T, kind string) {
+			r := newRig(t, buggy, hangs)
+			_, err := r.open(t.Context(), kind)
+			testkit.Is(t, err)
+			r.conn.Close()
+			r.slotsInUse(t, 0)
+		})
+		testkit.Equal(t, "logged", strings.Contains(log.String(), "panic=boom"), true)
 	})
 }

@@ -266,8 +266,8 @@ func TestEachKeyHasItsOwnCircuit(t *testing.T) {
 			grpc.WithUnaryInterceptor(seawallgrpc.KeyedUnaryClientInterceptor(g, seawallgrpc.ByTarget)),
 			grpc.WithStreamInterceptor(seawallgrpc.KeyedStreamClientInterceptor(g, seawallgrpc.ByTarget)),
 		}
-		a := pb.NewTestServiceClient(serve(t, fails(errUnavailable)).dialAs(t, "a", shared...))
-		b := pb.NewTestServiceClient(serve(t, answers).dialAs(t, "b", shared...))
+		a := pb.NewTestServiceClient(serve(t, fails(errUnavailable)).dialTarget(t, "passthrough:///a", shared...))
+		b := pb.NewTestServiceClient(serve(t, answers).dialTarget(t, "passthrough:///b", shared...))
 		_, _ = a.EmptyCall(t.Context(), new(pb.Empty))
 		_, err := a.FullDuplexCall(t.Context())
 		testkit.Is(t, err, breaker.ErrOpen)

@@ -22,6 +22,7 @@ func importPaths(t *testing.T) map[string]string {
 		"codes":     "google.golang.org/grpc/codes",
 		"grpc":      "google.golang.org/grpc",
 		"insecure":  "google.golang.org/grpc/credentials/insecure",
+		"keepalive": "google.golang.org/grpc/keepalive",
 		"metadata":  "google.golang.org/grpc/metadata",
 		"metric":    "go.opentelemetry.io/otel/metric",
 		"redis":     "github.com/redis/go-redis/v9",

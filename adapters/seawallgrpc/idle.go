@@ -6,9 +6,9 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
-// silence runs a stream's watchdog only while the caller waits for the server,
+// An idleTimeout runs a stream's watchdog only while the caller waits for the server,
 // so that neither a slow caller nor a long stream is cut.
-type silence struct {
+type idleTimeout struct {
 	watchdog *pipeline.Watchdog
 	bounded  bool
 	// mustClose is for a client stream, whose reply is not due before CloseSend.
@@ -28,7 +28,7 @@ const (
 )
 
 // set notes that an activity began or ended. Either is progress.
-func (s *silence) set(a activity, on bool) {
+func (s *idleTimeout) set(a activity, on bool) {
 	if !s.bounded {
 		return
 	}
