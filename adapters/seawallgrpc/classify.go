@@ -24,15 +24,11 @@ func (c *call) judge(a *attempt, err error) error {
 	return a.send.Failed(marked, neverRan)
 }
 
-// judgeLate is judge for an error that goes straight to the caller. It must not
-// be [pipeline.Repeatable], which would free a pipeline further out to repeat
-// any write made before it.
+// judgeLate is judge for an error that goes straight to the caller, from a
+// stream that can no longer be resent.
 func (c *call) judgeLate(a *attempt, err error) error {
 	neverRan, marked := c.mark(a, err)
-	if judged := a.send.Failed(marked, neverRan); !neverRan && !c.idempotent {
-		return judged
-	}
-	return marked
+	return a.send.Ended(marked, neverRan)
 }
 
 // mark adds to err its class and any pushback, and reports whether there is
