@@ -2,7 +2,6 @@ package seawallredis
 
 import (
 	"cmp"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,14 +12,14 @@ import (
 // A circuit is one breaker's part in the fleet, and its [breaker.Peers].
 type circuit struct {
 	replica    *replica
-	name       name
 	id         string
 	breaker    *breaker.Breaker
 	membership *breaker.Membership
 	unwatch    func()
-	pipelines  []*pipeline.Pipeline
+	member     *member
 
-	entry atomic.Pointer[entry]
+	entry   atomic.Pointer[entry]
+	failure atomic.Pointer[failure]
 	// called is set by a call that its pipeline may not have counted yet.
 	called   atomic.Bool
 	calls    int64
@@ -34,15 +33,15 @@ type circuit struct {
 	backed time.Time
 }
 
-// join returns nil if b is in another fleet.
-func join(r *replica, b *breaker.Breaker, n name) *circuit {
-	c := &circuit{replica: r, name: n, id: n.id(), breaker: b, backed: time.Now()}
+// join returns nil if m's breaker is in another fleet.
+func join(r *replica, m *member) *circuit {
+	c := &circuit{replica: r, id: m.ids[0], breaker: m.breaker, member: m, backed: time.Now()}
 	c.entry.Store(new(entry))
 	var ok bool
-	if c.membership, ok = b.Join(c); !ok {
+	if c.membership, ok = c.breaker.Join(c); !ok {
 		return nil
 	}
-	c.unwatch = b.Watch(c.notice)
+	c.unwatch = c.breaker.Watch(c.notice)
 	return c
 }
 
@@ -51,50 +50,66 @@ func (c *circuit) leave() {
 	c.membership.Leave()
 }
 
+// hurry has the circuit reviewed now, and not at the next look.
+func (c *circuit) hurry() {
+	c.replica.hurried.add(c)
+	c.replica.changed.raise()
+}
+
 // notice hurries the news that others may be waiting for.
 func (c *circuit) notice(change breaker.Change) {
 	switch {
-	case isEvidence(change.Cause), change.Cause == breaker.CauseProbesSucceeded:
+	case change.To == breaker.Open && isEvidence(change.Cause):
+		// The wait may be over, and gone from the snapshot, by the next review.
+		if f := c.lastFailure(c.breaker.Snapshot()); f.at.Before(change.At) {
+			c.failure.Store(&failure{change.At, f.wait})
+		}
+		fallthrough
+	case change.Cause == breaker.CauseProbesSucceeded:
 		c.called.Store(true)
-		c.replica.changed.raise()
+		fallthrough
 	case change.Cause == breaker.CauseReset, change.Cause == breaker.CauseForced:
-		c.replica.changed.raise()
+		c.hurry()
 	}
 }
 
-// isEvidence reports whether a circuit opens for this cause because of its own calls.
+// isEvidence reports whether a circuit that opens for this cause does so because
+// of its own calls.
 func isEvidence(c breaker.Cause) bool {
-	return c == breaker.CauseFailureRate || c == breaker.CauseSlowRate ||
-		c == breaker.CauseConsecutiveFailures || c == breaker.CauseProbeFailed
+	return c != breaker.CauseForced && c != breaker.CausePeersForced && c != breaker.CausePeersOpened
 }
 
-// lastFailure returns when the circuit last opened on its own evidence, and the
-// wait that it chose. Both are zero if it has not, in this outage.
-func lastFailure(s breaker.Snapshot) (at time.Time, wait time.Duration) {
-	until := s.NextProbe
-	for _, change := range slices.Backward(s.History) {
-		if change.To == breaker.Closed {
-			break
-		}
-		if isEvidence(change.Cause) {
-			return change.At, max(until.Sub(change.At), 0)
-		}
-		until = change.At
+// A failure is an opening on the circuit's own evidence, and the wait that it chose.
+type failure struct {
+	at   time.Time
+	wait time.Duration
+}
+
+// lastFailure returns zero if there has been none in this outage.
+func (c *circuit) lastFailure(s breaker.Snapshot) failure {
+	f := c.failure.Load()
+	if s.State == breaker.Open && isEvidence(s.Cause) && (f == nil || s.Since.After(f.at)) {
+		f = &failure{s.Since, s.NextProbe.Sub(s.Since)}
+		c.failure.Store(f)
 	}
-	return time.Time{}, 0
+	if f == nil || s.Outage == nil || f.at.Before(s.Outage.Since) {
+		return failure{}
+	}
+	return *f
 }
 
 // View implements [breaker.Peers].
 func (c *circuit) View() breaker.PeerView {
 	r, e := c.replica, c.entry.Load()
+	problem := r.health.err()
 	v := breaker.PeerView{
-		Linked: r.linked(),
+		Linked: problem == nil, LinkError: problem,
 		Closed: max(int(r.replicas.Load())-e.Open-e.HalfOpen, 0), Open: e.Open, HalfOpen: e.HalfOpen,
 		Callers: e.Callers, Votes: e.Votes, Quorum: cmp.Or(r.config.Quorum, max(2, e.Callers/2+1)),
 		OpenForAll: e.Opened != 0, Prober: e.Prober == r.id,
 	}
-	if e.order.overrides() {
-		v.Override = e.order.Order
+	if o := e.order; o.overrides() {
+		v.Override, v.OverrideAt, v.OverrideBy = o.Order, e.clock.local(o.At), o.By
 	}
 	return v
 }
@@ -105,7 +120,7 @@ func (c *circuit) review(e *entry, now time.Time) report {
 	c.countCalls(now)
 	closed := c.breaker.State() == breaker.Closed
 	// Keys can be as many as calls, so a key's callers speak up only once it is in trouble.
-	untroubledKey := c.name.key != "" && closed && e.Votes == 0 && e.Opened == 0
+	untroubledKey := c.member.isKey && closed && e.Votes == 0 && e.Opened == 0
 	r := report{Caller: !untroubledKey && !c.lastCall.IsZero() && now.Sub(c.lastCall) < c.replica.config.Recent}
 	if same && closed && e.Opened == 0 && !e.order.overrides() {
 		return r
@@ -137,7 +152,7 @@ func (c *circuit) review(e *entry, now time.Time) report {
 // countCalls tells who is calling from the pipelines' counts, at no cost to calls.
 func (c *circuit) countCalls(now time.Time) {
 	var calls int64
-	for _, p := range c.pipelines {
+	for _, p := range c.member.pipelines {
 		calls += p.Count(pipeline.Success) + p.Count(pipeline.Failure) + p.Count(pipeline.Rejected) + p.Count(pipeline.Cancelled)
 	}
 	if c.called.Swap(false) || calls != c.calls {
@@ -169,10 +184,10 @@ func (c *circuit) follow(e *entry, s breaker.Snapshot, now time.Time) bool {
 	if s.State == breaker.Closed {
 		return false
 	}
-	failedAt, _ := lastFailure(s)
+	failedAt := c.lastFailure(s).at
 	recovered := e.Recovered != c.recovered && e.Recovered > c.failed && failedAt.Before(e.clock.local(e.Recovered))
 	orphaned := s.Outage.Cause == breaker.CausePeersOpened && failedAt.IsZero() &&
-		now.Sub(c.backed) > orphanedAfter && now.Sub(c.replica.votesFrom) > orphanedAfter-regroup
+		now.Sub(c.backed) > orphanedAfter && now.Sub(c.replica.regrouping.ends) > orphanedAfter-regroup
 	if recovered || orphaned {
 		c.membership.Close()
 	}
@@ -181,7 +196,7 @@ func (c *circuit) follow(e *entry, s breaker.Snapshot, now time.Time) bool {
 
 // vote adds this replica's vote, if its own calls began its outage.
 func (c *circuit) vote(r *report, e *entry, s breaker.Snapshot, now time.Time) {
-	regrouping := c.replica.config.Quorum == 0 && now.Before(c.replica.votesFrom)
+	regrouping := c.replica.config.Quorum == 0 && !c.replica.regrouping.over
 	if s.Outage == nil || !isEvidence(s.Outage.Cause) || s.Forced || !r.Caller || regrouping {
 		return
 	}
@@ -189,10 +204,10 @@ func (c *circuit) vote(r *report, e *entry, s breaker.Snapshot, now time.Time) {
 	if e.Opened != 0 {
 		return
 	}
-	r.Wait = max(c.breaker.Config().OpenFor.Milliseconds(), 1) // the fleet does not open without one
+	r.Wait = max(c.lastFailure(s).wait.Milliseconds(), 1) // the fleet does not open without one
 	if e.RollCall != 0 && e.RollCall != c.rollCall {
 		c.rollCall, c.rollCallEnds = e.RollCall, e.clock.local(e.RollCall).Add(rollCall)
-		time.AfterFunc(time.Until(c.rollCallEnds), c.replica.changed.raise)
+		time.AfterFunc(time.Until(c.rollCallEnds), c.hurry)
 	}
 	if !now.Before(c.rollCallEnds) {
 		r.RollCall = e.RollCall

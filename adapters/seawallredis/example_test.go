@@ -38,7 +38,7 @@ func ExampleJoin() {
 			log.Fatal(err)
 		}
 		joined.Go(func() {
-			if err := seawallredis.Join(ctx, client, registry, seawallredis.Config{Namespace: "checkout"}); err != nil {
+			if err := seawallredis.Join(ctx, client, registry, seawallredis.Config{Namespace: "checkout", Quorum: 2}); err != nil {
 				log.Print(err)
 			}
 		})

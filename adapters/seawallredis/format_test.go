@@ -1,6 +1,7 @@
 package seawallredis_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
+	"github.com/seawall-go/seawall/pipeline"
 )
 
 // These tests spell out stored keys and records. Every later release must read
@@ -87,4 +89,39 @@ func TestAnOutageOfFormat1IsRead(t *testing.T) {
 		f.Await("it joins the outage", all, func(r *fleettest.Replica) bool { return r.View() == want })
 		testkit.Equal(t, "the wait", time.Until(all[0].Snapshot().NextProbe).Round(time.Second), time.Minute)
 	})
+}
+
+func TestOverridesOfFormat1AreFoundForKeysThatShareABreakerAndForTheEmptyKey(t *testing.T) {
+	for _, c := range []struct {
+		id     string
+		keys   []string
+		shared func(key string) bool
+	}{
+		{"db/a", []string{"a"}, func(string) bool { return true }},
+		{"db", []string{"a", "b"}, func(string) bool { return true }},
+		{"db", []string{"a", "b"}, func(key string) bool { return key == "a" || key == "b" }},
+		{"db", []string{""}, func(string) bool { return false }},
+	} {
+		fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
+			f.Mini.HSet(f.Key("overrides"), c.id, `{"v":1,"order":"force_open","at":900000000000}`)
+			shared := breaker.New(f.Breaker)
+			of := f.Add(1)[0].Group("db", func(key string) *breaker.Breaker {
+				if c.shared(key) {
+					return shared
+				}
+				return breaker.New(f.Breaker)
+			})
+			var b *breaker.Breaker
+			for _, key := range c.keys {
+				b, _ = pipeline.Find[*breaker.Breaker](of(key))
+			}
+			time.Sleep(time.Second)
+			testkit.Equal(t, fmt.Sprintf("keys %q obey the override under %q", c.keys, c.id), b.Snapshot().ForcedByPeers, true)
+
+			testkit.Is(t, b.OrderPeers(t.Context(), breaker.OrderReset))
+			time.Sleep(time.Second)
+			testkit.Equal(t, "forced after a reset", b.Snapshot().Forced, false)
+			testkit.Equal(t, "an override is left", f.Mini.Exists(f.Key("overrides")), false)
+		})
+	}
 }

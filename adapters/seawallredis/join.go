@@ -33,7 +33,7 @@ type Config struct {
 	// a dependency. The default is 30 s, and the least is 1 s.
 	Recent time.Duration
 
-	// Logger hears when the link goes down and comes back. The default is
+	// Logger hears when the link goes down, why, and when it comes back. The default is
 	// [slog.Default].
 	Logger *slog.Logger
 	// MeterProvider gets the link's metrics. The default is the global one.
@@ -63,6 +63,7 @@ func Join(ctx context.Context, client redis.UniversalClient, r *policies.Registr
 	c.Logger = cmp.Or(c.Logger, slog.Default()).With("namespace", c.Namespace)
 
 	self := newReplica(client, r, c)
+	defer self.health.stop()
 	defer self.leaveCircuits()
 	if taken := self.findCircuits(); taken != nil {
 		return fmt.Errorf("seawallredis: the breaker of pipeline %q has already joined a fleet", taken.Name())

@@ -158,6 +158,7 @@ func TestAStuckOnChangeLeavesTheReplicaDecidingAlone(t *testing.T) {
 		fleettest.Eventually(t, "OnChange is called", func() bool { return other.State() == breaker.Open })
 		stuck[0].Call(testkit.Succeed)
 		f.Await("it probes and closes", stuck, fleettest.IsClosed)
+		f.Await("it says why it is alone", stuck, isDownFor("stalled"))
 	})
 }
 
@@ -165,6 +166,7 @@ func TestAPipelineThatAReloadAddsJoins(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		voters := f.AddCallers(2)
 		fleettest.Trip(voters...)
+		f.Await("the fleet is open", voters, fleettest.InOutage)
 
 		file := filepath.Join(t.TempDir(), "policies.yaml")
 		const first = "version: 1\npipelines:\n  first: {extends: standard}\n"

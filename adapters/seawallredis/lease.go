@@ -41,11 +41,11 @@ func (c *circuit) MayProbe() bool {
 	case standing == holding:
 		c.lease.probed.Store(true)
 		return true
-	case standing == alone, !c.replica.linked():
+	case standing == alone, !c.replica.health.linked():
 		return true
 	case standing == aside:
 		c.called.Store(true)
-		c.replica.changed.raise()
+		c.hurry()
 	}
 	return false
 }
@@ -95,8 +95,8 @@ func (c *circuit) holdTurn(r *report, e *entry, s breaker.Snapshot, now time.Tim
 			t.firstProbe = now
 		}
 	}
-	if at, wait := lastFailure(s); at.After(t.granted) {
-		r.Turn, r.ProbeFailed, r.Wait = e.Turn, true, wait.Milliseconds()
+	if f := c.lastFailure(s); f.at.After(t.granted) {
+		r.Turn, r.ProbeFailed, r.Wait = e.Turn, true, f.wait.Milliseconds()
 		return
 	}
 	if s.State != breaker.HalfOpen || e.Waiting < 2 {

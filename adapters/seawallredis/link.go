@@ -31,6 +31,8 @@ type link struct {
 	workers sync.WaitGroup
 	// busy is full while the script runs, so that a goodbye overtakes nothing.
 	busy chan struct{}
+	// answered is whether Redis has, so that a goodbye is worth waiting for.
+	answered bool
 }
 
 // newLink copies the client where it can, because go-redis interrupts a read
@@ -127,8 +129,6 @@ func (l *link) close() {
 	}
 }
 
-var errNoAnswer = errors.New("no answer from Redis in " + answerWithin.String())
-
 // exchange runs the script.
 func (l *link) exchange(ctx context.Context, keys []string, m message) (reply, error) {
 	text, err := json.Marshal(m)
@@ -151,6 +151,7 @@ func (l *link) exchange(ctx context.Context, keys []string, m message) (reply, e
 		if err != nil {
 			return reply{}, err
 		}
+		l.answered = true
 		return readReply(fields)
 	case <-time.After(answerWithin):
 		return reply{}, errNoAnswer
@@ -160,12 +161,15 @@ func (l *link) exchange(ctx context.Context, keys []string, m message) (reply, e
 }
 
 // listen calls hear with each message on the channel until the link is closed,
-// and with "" whenever some may have been missed.
-func (l *link) listen(channel string, hear func(string)) {
+// and with "" whenever some may have been missed. It calls refused if Redis does
+// not allow the channel.
+func (l *link) listen(channel string, hear func(string), refused func(error)) {
 	l.workers.Go(func() {
 		for wait := lookEvery; ; wait = min(2*wait, time.Minute) {
-			if l.subscribe(channel, hear) {
+			if worked, err := l.subscribe(channel, hear); worked {
 				wait = lookEvery
+			} else if redis.HasErrorPrefix(err, "NOPERM") {
+				refused(err)
 			}
 			select {
 			case <-time.After(wait):
@@ -177,7 +181,7 @@ func (l *link) listen(channel string, hear func(string)) {
 }
 
 // subscribe returns when the subscription breaks, with whether it ever worked.
-func (l *link) subscribe(channel string, hear func(string)) (worked bool) {
+func (l *link) subscribe(channel string, hear func(string)) (worked bool, why error) {
 	const pingAfter = 15 * time.Second
 	sub := l.client.Subscribe(l.life, channel)
 	defer sub.Close()
@@ -188,7 +192,7 @@ func (l *link) subscribe(channel string, hear func(string)) (worked bool) {
 			within = answerWithin
 			continue
 		} else if err != nil {
-			return worked
+			return worked, err
 		}
 		worked, within = true, pingAfter
 		switch r := received.(type) {

@@ -1,43 +1,37 @@
 package seawallredis
 
 import (
-	"slices"
+	"sync"
+	"time"
 
-	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
 // findCircuits joins the breakers that the registry has gained, and leaves those
 // that it has lost. It returns a pipeline whose breaker is in another fleet, if any.
 func (r *replica) findCircuits() (taken *pipeline.Pipeline) {
-	users := map[*breaker.Breaker][]*pipeline.Pipeline{}
-	all := r.registry.Pipelines()
-	for _, g := range r.registry.Groups() {
-		all = append(slices.Clip(all), g.Pipelines()...)
-	}
-	for _, p := range all {
-		if b, ok := pipeline.Find[*breaker.Breaker](p); ok {
-			users[b] = append(users[b], p)
-		}
-	}
-
+	roll := takeRoll(r.registry)
 	for b, c := range r.circuits {
-		if users[b] == nil || c.name != nameOf(users[b]) {
+		if m := roll.byBreaker[b]; m == nil || m.ids[0] != c.id {
 			c.leave()
 			delete(r.circuits, b)
 			r.ledger.report(c.id, report{})
 		}
 	}
-	for b, pipelines := range users {
-		c := r.circuits[b]
+	clear(r.byID)
+	for _, m := range roll.members {
+		c := r.circuits[m.breaker]
 		if c == nil {
-			if c = join(r, b, nameOf(pipelines)); c == nil {
-				taken = pipelines[0]
+			if c = join(r, m); c == nil {
+				taken = m.pipelines[0]
 				continue
 			}
-			r.circuits[b] = c
+			r.circuits[m.breaker] = c
 		}
-		c.pipelines = pipelines
+		c.member = m
+		for _, id := range m.ids {
+			r.byID[id] = c
+		}
 	}
 	return taken
 }
@@ -49,24 +43,60 @@ func (r *replica) leaveCircuits() {
 	close(r.gone)
 }
 
-// A name is what a circuit is known by, in every replica.
-type name struct{ pipeline, key string }
-
-// nameOf names a breaker that several pipelines share after the first of them.
-func nameOf(users []*pipeline.Pipeline) name {
-	if len(users) == 1 {
-		return name{users[0].Name(), users[0].Key()}
+// look finds and reviews every circuit, unless it has too recently for their number.
+func (r *replica) look() {
+	if time.Now().Before(r.nextLook) {
+		return
 	}
-	first := users[0].Name()
-	for _, p := range users {
-		first = min(first, p.Name())
-	}
-	return name{pipeline: first}
+	r.findCircuits()
+	r.ledger.forgetOldResets()
+	r.reviewAll()
+	r.nextLook = time.Now().Add((time.Duration(len(r.byID)) * restPerCircuit).Truncate(lookEvery))
 }
 
-func (n name) id() string {
-	if n.key == "" {
-		return escape(n.pipeline)
+func (r *replica) reviewAll() {
+	now := time.Now()
+	for _, c := range r.circuits {
+		r.review(c, now)
 	}
-	return escape(n.pipeline) + "/" + escape(n.key)
+}
+
+// reviewHurried reviews only the circuits that asked for it, or have news, so
+// that the cost of an exchange does not depend on how many there are.
+func (r *replica) reviewHurried() {
+	now := time.Now()
+	for c := range r.hurried.take() {
+		if r.circuits[c.breaker] == c {
+			r.review(c, now)
+		}
+	}
+}
+
+// review has a circuit follow the fleet, and notes what it has to report.
+func (r *replica) review(c *circuit, now time.Time) {
+	r.ledger.report(c.id, c.review(r.ledger.entryOf(c.member), now))
+}
+
+// A circuitSet is safe for concurrent use.
+type circuitSet struct {
+	mu       sync.Mutex
+	circuits map[*circuit]struct{}
+}
+
+func (s *circuitSet) add(c *circuit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.circuits == nil {
+		s.circuits = map[*circuit]struct{}{}
+	}
+	s.circuits[c] = struct{}{}
+}
+
+// take empties the set.
+func (s *circuitSet) take() map[*circuit]struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.circuits
+	s.circuits = nil
+	return taken
 }

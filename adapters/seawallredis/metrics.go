@@ -21,7 +21,7 @@ func (r *replica) measure() (stop func(), err error) {
 	up, err1 := meter.Int64ObservableGauge("seawall.fleet.link.up",
 		metric.WithDescription("1 while this replica is in touch with its fleet, and 0 while it decides alone."))
 	failures, err2 := meter.Int64ObservableCounter("seawall.fleet.link.failures", metric.WithUnit("{failure}"),
-		metric.WithDescription("Exchanges with Redis that failed or got no answer."))
+		metric.WithDescription("Exchanges with Redis that failed, got no answer, or found it still losing keys."))
 	replicas, err3 := meter.Int64ObservableGauge("seawall.fleet.replicas", metric.WithUnit("{replica}"),
 		metric.WithDescription("Replicas in the fleet, as this one last heard."))
 	if err := errors.Join(err1, err2, err3); err != nil {
@@ -30,11 +30,11 @@ func (r *replica) measure() (stop func(), err error) {
 	namespace := metric.WithAttributes(attribute.String("seawall.fleet.namespace", r.config.Namespace))
 	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		var linked int64
-		if r.linked() {
+		if r.health.linked() {
 			linked = 1
 		}
 		o.ObserveInt64(up, linked, namespace)
-		o.ObserveInt64(failures, r.failures.Load(), namespace)
+		o.ObserveInt64(failures, r.health.failures.Load(), namespace)
 		o.ObserveInt64(replicas, r.replicas.Load(), namespace)
 		return nil
 	}, up, failures, replicas)

@@ -2,6 +2,7 @@ package seawallredis_test
 
 import (
 	"testing"
+	"time"
 
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
@@ -43,6 +44,8 @@ func TestTheLinksHealthIsAMetric(t *testing.T) {
 		})
 		f.Store.Start()
 		fleettest.Eventually(t, "it is up again", isUp)
+		repeat(100*time.Millisecond, 5*time.Second, f.Mini.FlushAll)
+		testkit.Equal(t, "up while Redis keeps nothing", read()["seawall.fleet.link.up"], 0)
 		r.Leave()
 		testkit.Equal(t, "series after Join returns", len(read()), 0)
 	})

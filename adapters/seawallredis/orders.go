@@ -9,25 +9,29 @@ import (
 )
 
 type orderRequest struct {
-	circuit string
-	order   breaker.Order
+	circuit *circuit
+	order   order // not yet stamped
 	answer  chan error
 }
 
 // Order implements [breaker.Peers].
 func (c *circuit) Order(ctx context.Context, o breaker.Order) error {
 	if err := ctx.Err(); err != nil {
-		return err
+		return notSent(err)
 	}
-	request := orderRequest{c.id, o, make(chan error, 1)}
+	request := orderRequest{c, order{Order: o}, make(chan error, 1)}
+	if request.order.overrides() {
+		const longestName = 200
+		request.order.By = fmt.Sprintf("%.*s", longestName, breaker.Operator(ctx))
+	}
 	select {
 	case c.replica.orders <- request:
 	case <-c.replica.gone:
 		return breaker.ErrNoPeers
 	case <-time.After(replicaLasts):
-		return ErrLinkDown
+		return notSent(linkDown(errStalled))
 	case <-ctx.Done():
-		return ctx.Err()
+		return notSent(ctx.Err())
 	}
 	select {
 	case err := <-request.answer:
@@ -37,34 +41,52 @@ func (c *circuit) Order(ctx context.Context, o breaker.Order) error {
 	}
 }
 
+func notSent(why error) error  { return fmt.Errorf("%w: %w", breaker.ErrOrderNotSent, why) }
+func linkDown(why error) error { return fmt.Errorf("%w: %w", ErrLinkDown, why) }
+
 // giveOrder takes the order's stamp from one exchange and sends it in the next,
-// so that a copy which arrives late cannot undo a later order.
+// so that a copy which arrives late cannot undo a later order. It returns an
+// error only if the link has failed.
 func (r *replica) giveOrder(ctx context.Context, l *link, request orderRequest) error {
-	err := r.exchange(ctx, l)
-	if err == nil {
-		r.ledger.order(request.circuit, request.order)
+	defer close(request.answer)
+	why, err := r.exchangeForOrder(ctx, l)
+	if why != nil {
+		request.answer <- notSent(why)
+		return err
 	}
-	for err == nil && len(r.ledger.unsentOrders) > 0 {
-		err = r.exchange(ctx, l)
+	c, o := request.circuit, request.order
+	o.At = max(r.ledger.clock.now, r.ledger.entryOf(c.member).order.At+1)
+	r.ledger.queueOrder(c.id, o)
+	for why == nil && r.ledger.unsentOrders[c.id] == o {
+		why, err = r.exchangeForOrder(ctx, l)
 	}
-	if err != nil {
-		delete(r.ledger.unsentOrders, request.circuit) // nobody expects it once told that it failed
-		request.answer <- fmt.Errorf("%w: %w", ErrLinkDown, err)
+	if why != nil {
+		delete(r.ledger.unsentOrders, c.id) // nobody expects it once told that it failed
+		request.answer <- why
 	}
-	close(request.answer)
 	return err
+}
+
+// exchangeForOrder returns why an order cannot go on, and any failure of the link.
+func (r *replica) exchangeForOrder(ctx context.Context, l *link) (why, failure error) {
+	if r.regrouping.futile(time.Now()) {
+		return linkDown(errDataLost), nil
+	}
+	if err := r.exchange(ctx, l); err != nil {
+		return linkDown(explain(err)), err
+	}
+	return nil, nil
 }
 
 // refuseOrders passes the time between two links.
 func (r *replica) refuseOrders(ctx context.Context, d time.Duration) {
-	for over := time.After(d); ; {
+	for over := time.After(d); ctx.Err() == nil; {
 		select {
 		case request := <-r.orders:
-			request.answer <- fmt.Errorf("%w: %w", ErrLinkDown, r.outage)
+			request.answer <- notSent(linkDown(r.health.err()))
 		case <-over:
 			return
 		case <-ctx.Done():
-			return
 		}
 	}
 }
@@ -77,7 +99,7 @@ func (c *circuit) obey(e *entry, s breaker.Snapshot) bool {
 	switch {
 	case o.overrides() && (!s.Forced || supersedes || s.ForcedByPeers && o.At != c.obeyed):
 		c.membership.Obey(o.Order)
-	case !o.overrides() && s.ForcedByPeers, o.Order == breaker.OrderReset && supersedes:
+	case !o.overrides() && s.ForcedByPeers, o.resets() && supersedes:
 		c.membership.Obey(breaker.OrderReset)
 	default:
 		return false

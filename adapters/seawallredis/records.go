@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
@@ -50,7 +51,9 @@ type message struct {
 	Serial       int64 `json:"serial"`
 	Acknowledged int64 `json:"acknowledged"`
 	// Since asks for the circuits that have changed from then on.
-	Since   stamp           `json:"since"`
+	Since stamp `json:"since"`
+	// Cursor asks for more of the list of circuits that a new session began with.
+	Cursor  string          `json:"cursor,omitempty"`
 	Reports []circuitReport `json:"reports,omitempty"`
 	Orders  []circuitOrder  `json:"orders,omitempty"`
 	Leaving bool            `json:"leaving,omitempty"`
@@ -59,6 +62,7 @@ type message struct {
 	Channel    string `json:"channel"`
 	Lasts      int64  `json:"lasts"`
 	ResetsLast int64  `json:"resets_last"`
+	Page       int    `json:"page"`
 }
 
 // A report is all that a replica has to say of one circuit. It replaces the
@@ -129,7 +133,10 @@ func readRecord(text string) record {
 type order struct {
 	Order breaker.Order `json:"order"`
 	At    stamp         `json:"at"`
+	By    string        `json:"by,omitempty"`
 }
+
+func (o order) resets() bool { return o.Order == breaker.OrderReset }
 
 func (o order) overrides() bool {
 	return o.Order == breaker.OrderForceOpen || o.Order == breaker.OrderForceClosed
@@ -154,17 +161,22 @@ func readOrder(override, reset string) order {
 		o.order = order{}
 	}
 	if at, err := strconv.ParseInt(reset, 10, 64); err == nil && stamp(at).inRange() && stamp(at) > o.At {
-		return order{breaker.OrderReset, stamp(at)}
+		return order{Order: breaker.OrderReset, At: stamp(at)}
 	}
 	return o.order
 }
 
 // A reply is the script's answer.
 type reply struct {
-	clock    clock
+	clock clock
+	// session is zero if the store cannot begin one yet.
 	session  int64
 	replicas int
-	entries  map[string]*entry
+	// since and cursor are for the next message, which more asks for at once.
+	since   stamp
+	cursor  string
+	more    bool
+	entries map[string]*entry
 }
 
 // An entry is what the store held for a circuit at one moment. It never changes.
@@ -175,12 +187,13 @@ type entry struct {
 }
 
 func readReply(fields []string) (reply, error) {
-	const headerFields, entryFields = 3, 4
+	const headerFields, entryFields = 6, 4
 	r := reply{clock: clock{received: time.Now()}, entries: map[string]*entry{}}
-	if len(fields)%entryFields != headerFields {
+	if len(fields) < headerFields || (len(fields)-headerFields)%entryFields != 0 {
 		return r, fmt.Errorf("the script's reply has %d fields", len(fields))
 	}
-	if _, err := fmt.Sscan(fields[0]+" "+fields[1]+" "+fields[2], &r.clock.now, &r.session, &r.replicas); err != nil {
+	r.cursor = fields[0]
+	if _, err := fmt.Sscan(strings.Join(fields[1:headerFields], " "), &r.clock.now, &r.session, &r.replicas, &r.since, &r.more); err != nil {
 		return r, fmt.Errorf("reading the script's reply: %w", err)
 	}
 	for f := fields[headerFields:]; len(f) > 0; f = f[entryFields:] {

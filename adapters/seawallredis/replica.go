@@ -5,18 +5,19 @@ import (
 	"crypto/rand"
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/time/rate"
 
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/policies"
 )
 
-// A replica is one call of Join. Its goroutine alone uses the fields that are
-// not constant, atomic or channels.
+// A replica is one call of Join.
 type replica struct {
 	id       string
 	config   Config
@@ -26,17 +27,20 @@ type replica struct {
 	channel  string
 
 	changed, woken signal // by a circuit; by the fleet
+	hurried        circuitSet
 	orders         chan orderRequest
 	gone           chan struct{}
-	// heard is when the last reply came, or nil while the link is down.
-	heard    atomic.Pointer[time.Time]
-	replicas atomic.Int64
-	failures atomic.Int64
+	health         *health
+	replicas       atomic.Int64
+	warnedDeaf     sync.Once
 
-	circuits  map[*breaker.Breaker]*circuit
-	ledger    ledger
-	votesFrom time.Time
-	outage    error // why the link is down
+	// Join's goroutine alone uses the rest.
+	circuits   map[*breaker.Breaker]*circuit
+	byID       map[string]*circuit
+	nextLook   time.Time
+	ledger     ledger
+	regrouping regrouping
+	scripts    *rate.Limiter
 }
 
 // A signal is raised any number of times, without waiting, and received once.
@@ -53,17 +57,11 @@ func newReplica(client redis.UniversalClient, registry *policies.Registry, c Con
 	r := &replica{
 		id: rand.Text()[:16], config: c, client: client, registry: registry,
 		changed: make(signal, 1), woken: make(signal, 1), orders: make(chan orderRequest), gone: make(chan struct{}),
-		circuits: map[*breaker.Breaker]*circuit{}, ledger: newLedger(),
+		health: newHealth(c.Logger), circuits: map[*breaker.Breaker]*circuit{}, byID: map[string]*circuit{},
+		ledger: newLedger(), scripts: rate.NewLimiter(scriptsPerSecond, scriptBurst),
 	}
 	r.keys, r.channel = keysOf(c.Namespace)
 	return r
-}
-
-// linked turns false by itself if the goroutine is held up, as by a slow
-// OnChange, so that the circuits then decide alone.
-func (r *replica) linked() bool {
-	heard := r.heard.Load()
-	return heard != nil && time.Since(*heard) < replicaLasts
 }
 
 // run makes one link after another, until ctx ends.
@@ -72,14 +70,7 @@ func (r *replica) run(ctx context.Context) {
 		backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxInterval(heartbeat), backoff.WithMaxElapsedTime(0))
 	for ctx.Err() == nil {
 		began := time.Now()
-		err := r.runLink(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		if r.failures.Add(1); r.outage == nil {
-			r.config.Logger.Warn("seawall: the link to the fleet is down; this replica decides alone", "error", err)
-		}
-		r.outage = err
+		r.runLink(ctx)
 		if time.Since(began) > replicaLasts {
 			delays.Reset()
 		}
@@ -88,52 +79,50 @@ func (r *replica) run(ctx context.Context) {
 	}
 }
 
-func (r *replica) runLink(ctx context.Context) error {
+func (r *replica) runLink(ctx context.Context) {
 	l := newLink(ctx, r.client)
 	defer l.close()
 	err := r.serve(ctx, l)
-	wasLinked := r.heard.Swap(nil) != nil
 	if _, refused := errors.AsType[redis.Error](err); refused {
 		r.ledger.session = 0 // the script may have stopped half-way
 	}
-	if wasLinked && ctx.Err() != nil {
+	switch {
+	case ctx.Err() == nil:
+		r.health.down(explain(err))
+	case l.answered:
 		ctx, cancel := context.WithTimeout(l.life, partWithin)
 		defer cancel()
-		_, _ = r.send(ctx, l, message{Leaving: true, Session: r.ledger.session, Since: r.ledger.clock.now}) // or else it expires
+		_, _ = r.send(ctx, l, message{Leaving: true, Session: r.ledger.session}) // or else it expires
 	}
-	return err
 }
 
 // serve keeps the circuits and the store in step, until the link fails.
 func (r *replica) serve(ctx context.Context, l *link) error {
-	if err := r.exchange(ctx, l); err != nil {
+	err := r.exchange(ctx, l)
+	if err != nil {
 		return err
 	}
-	l.listen(r.channel, r.hear)
+	l.listen(r.channel, r.hear, r.warnDeaf)
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
-	for {
-		var err error
+	for err == nil {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case request := <-r.orders:
 			err = r.giveOrder(ctx, l, request)
 		case <-r.woken:
-			r.findCircuits()
-			r.review()
-			err = r.exchange(ctx, l)
+			r.look()
+			err = r.exchangeIf(ctx, l, true)
 		case <-r.changed:
-			err = r.exchangeIfDue(ctx, l)
+			r.reviewHurried()
+			err = r.exchangeIf(ctx, l, r.ledger.hasWork())
 		case <-ticker.C:
-			r.findCircuits()
-			r.ledger.forgetOldResets()
-			err = r.exchangeIfDue(ctx, l)
-		}
-		if err != nil {
-			return err
+			r.look()
+			err = r.exchangeIf(ctx, l, r.ledger.hasWork() || r.regrouping.needsCount(time.Now()))
 		}
 	}
+	return err
 }
 
 // hear takes a wake-up: whom it is for, or "*", and who caused it.
@@ -143,9 +132,17 @@ func (r *replica) hear(text string) {
 	}
 }
 
-func (r *replica) exchangeIfDue(ctx context.Context, l *link) error {
-	r.review()
-	if r.ledger.hasUnsent() || time.Since(r.ledger.clock.received) > heartbeat-lookEvery {
+func (r *replica) warnDeaf(err error) {
+	r.warnedDeaf.Do(func() {
+		r.config.Logger.Warn("seawall: Redis refuses the fleet's channel; news travels by heartbeat, up to a second late", "error", err)
+	})
+}
+
+// exchangeIf makes an exchange if there is news, or a heartbeat is due. A store
+// that keeps nothing gets the heartbeats alone.
+func (r *replica) exchangeIf(ctx context.Context, l *link, news bool) error {
+	now := time.Now()
+	if news && !r.regrouping.futile(now) || now.Sub(r.ledger.clock.received) > heartbeat-lookEvery {
 		return r.exchange(ctx, l)
 	}
 	return nil
@@ -158,32 +155,42 @@ func (r *replica) exchange(ctx context.Context, l *link) error {
 	if err != nil {
 		return err
 	}
-	if began := r.ledger.take(m, answer); began && m.Serial > 1 {
-		r.votesFrom = time.Now().Add(regroup)
-	}
-	if r.outage != nil {
-		r.config.Logger.Info("seawall: the link to the fleet is up")
-		r.outage = nil
-	}
+	now := answer.clock.received
 	r.replicas.Store(int64(answer.replicas))
-	r.review()
-	r.heard.Store(&answer.clock.received)
-	if r.ledger.hasUnsent() {
+	if began := r.ledger.take(m, answer); began {
+		r.regrouping.begin(now)
+		r.reviewAll()
+	}
+	r.regrouping.count(answer.replicas, now)
+	for id := range answer.entries {
+		if c := r.byID[id]; c != nil {
+			r.hurried.add(c)
+		}
+	}
+	r.reviewHurried()
+
+	// A full store can let a session begin, and then refuse or evict it. So the
+	// link is up only once a session has outlasted its first exchange.
+	switch {
+	case r.regrouping.futile(now):
+		r.health.down(errDataLost)
+	case answer.session != 0 && answer.session == m.Session, r.health.linked():
+		r.health.up()
+	}
+	if r.ledger.hasWork() {
 		r.changed.raise()
 	}
 	return nil
 }
 
+// send is the only way to the script, and so bounds its rate whatever else goes wrong.
 func (r *replica) send(ctx context.Context, l *link, m message) (reply, error) {
-	m.Replica, m.Quorum, m.Channel = r.id, r.config.Quorum, r.channel
-	m.Lasts, m.ResetsLast = replicaLasts.Milliseconds(), resetsLast.Milliseconds()
-	return l.exchange(ctx, r.keys, m)
-}
-
-// review has each circuit follow the fleet, and notes what it has to report.
-func (r *replica) review() {
-	now := time.Now()
-	for _, c := range r.circuits {
-		r.ledger.report(c.id, c.review(r.ledger.entry(c.id), now))
+	select {
+	case <-time.After(r.scripts.Reserve().Delay()):
+	case <-ctx.Done():
+		return reply{}, ctx.Err()
 	}
+	m.Replica, m.Quorum, m.Channel = r.id, r.config.Quorum, r.channel
+	m.Lasts, m.ResetsLast, m.Page = replicaLasts.Milliseconds(), resetsLast.Milliseconds(), page
+	return l.exchange(ctx, r.keys, m)
 }

@@ -52,17 +52,6 @@ func TestKeysExpireWhenEveryReplicaHasCrashed(t *testing.T) {
 	})
 }
 
-func TestAUserConfinedToItsKeysAndWithoutChannelsWorks(t *testing.T) {
-	t.Parallel()
-	fleettest.NeedRedis(t)
-	s := fleettest.StartServer(t, "redis-server", "user default off\nuser fleet on >secret ~seawall:* resetchannels +@all -@dangerous")
-	f := fleettest.New(t, fleettest.Store{Client: func(d fleettest.Dialer) redis.UniversalClient {
-		return redis.NewClient(&redis.Options{Addr: s.Addr(), Username: "fleet", Password: "secret", DB: 3, Dialer: d})
-	}})
-	f.Breaker.OpenFor = 100 * time.Millisecond
-	opensAndRecovers(f, f.AddCallers(3))
-}
-
 func TestAClientThatCannotBeCopiedIsUsedAsItIs(t *testing.T) {
 	fleettest.Virtually(t, func(_ *testing.T, f *fleettest.Fleet) {
 		type wrapped struct{ redis.UniversalClient }

@@ -72,11 +72,16 @@ local function circuit(id)
   return touched[id]
 end
 
--- A newcomer would take an outage whose record is spoilt for none.
-local function replace_unreadable_circuits()
-  for _, id in ipairs(call('HKEYS', CIRCUITS)) do
+-- Returns a page of the circuits, for a newcomer, and the cursor of the next, or ''.
+-- It replaces a spoilt record, whose outage the newcomer would take for none.
+local function list_circuits(cursor)
+  local found, ids = call('HSCAN', CIRCUITS, cursor, 'COUNT', message.page), {}
+  for i = 1, #found[2], 2 do
+    local id = found[2][i]
+    table.insert(ids, id)
     if id ~= MARK and not read_circuit(id) then circuit(id) end
   end
+  return ids, found[1] == '0' and '' or found[1]
 end
 
 local function end_outage(c)
@@ -181,7 +186,7 @@ local function take_order(o)
     call('PEXPIRE', RESETS, message.resets_last)
   else
     call('ZREM', RESETS, id)
-    call('HSET', OVERRIDES, id, cjson.encode({v = FORMAT, order = o.order, at = o.at}))
+    call('HSET', OVERRIDES, id, cjson.encode({v = FORMAT, order = o.order, at = o.at, by = o.by}))
   end
   local c = circuit(id)
   if o.at >= (c.opened or c.recovered or 0) then recover(id, c, o.at) end
@@ -190,15 +195,27 @@ end
 
 -- Replicas
 
+local left_to_forget, more = message.page, false
+
+-- A run forgets one page of reports. A replica that has more stays, expired, for
+-- the next run to go on with. Returns whether it is gone.
 local function forget(replica)
   local prefix = 'replica|' .. replica .. '|'
-  for _, member in ipairs(call('ZRANGEBYLEX', REPORTS, range(prefix))) do
+  local first, last = range(prefix)
+  call('HDEL', SESSIONS, replica)
+  for _, member in ipairs(call('ZRANGEBYLEX', REPORTS, first, last, 'LIMIT', 0, left_to_forget + 1)) do
+    if left_to_forget == 0 then
+      call('ZADD', REPLICAS, 0, replica)
+      more = true
+      return false
+    end
     local id = string.sub(member, #prefix + 1)
     set_flags(replica, id, {})
     circuit(id)
+    left_to_forget = left_to_forget - 1
   end
   call('ZREM', REPLICAS, replica)
-  call('HDEL', SESSIONS, replica)
+  return true
 end
 
 local function drop_keys_of_wrong_type()
@@ -214,7 +231,7 @@ end
 local function start_over_if_damaged()
   local clock = tonumber(call('ZSCORE', CHANGES, MARK) or 0)
   if call('EXISTS', unpack(FLEETING)) < #FLEETING or now < clock - 1000 then
-    call('DEL', unpack(FLEETING))
+    call('UNLINK', unpack(FLEETING))
     call('ZADD', REPORTS, 0, MARK)
     call('HSET', CIRCUITS, MARK, '')
   else
@@ -231,8 +248,7 @@ local function take_message()
   -- A server that has not seen what it acknowledged is a stale copy.
   local begins = session ~= message.session or latest < message.acknowledged
   if begins then
-    forget(me)
-    replace_unreadable_circuits()
+    if not forget(me) then return 0, false end
     session = message.serial
   elseif message.serial > latest then
     for _, r in ipairs(message.reports or {}) do take_report(r) end
@@ -246,25 +262,26 @@ local function take_message()
   return session, begins
 end
 
-local function news(everything)
-  local seen, entries, lists = {[MARK] = true}, {}, nil
-  if everything then
-    lists = {call('HKEYS', CIRCUITS), call('HKEYS', OVERRIDES), call('ZRANGE', RESETS, 0, -1)}
-  else
-    lists = {call('ZRANGEBYSCORE', CHANGES, message.since, '+inf')}
-  end
+-- Returns a page of the circuits that have changed, and the time to go on from.
+local function changes()
+  local last = tonumber(call('ZRANGEBYSCORE', CHANGES, message.since, '+inf', 'WITHSCORES', 'LIMIT', 2 * message.page, 1)[2]) or now
+  more = more or last < now
+  return call('ZRANGEBYSCORE', CHANGES, message.since, last), math.min(last + 1, now)
+end
+
+local function add_entries(reply, lists)
+  local seen = {[MARK] = true}
   for _, ids in ipairs(lists) do
     for _, id in ipairs(ids) do
       if not seen[id] then
         seen[id] = true
-        table.insert(entries, id)
-        table.insert(entries, call('HGET', CIRCUITS, id) or '')
-        table.insert(entries, call('HGET', OVERRIDES, id) or '')
-        table.insert(entries, tostring(call('ZSCORE', RESETS, id) or ''))
+        table.insert(reply, id)
+        table.insert(reply, call('HGET', CIRCUITS, id) or '')
+        table.insert(reply, call('HGET', OVERRIDES, id) or '')
+        table.insert(reply, tostring(call('ZSCORE', RESETS, id) or ''))
       end
     end
   end
-  return entries
 end
 
 -- The exchange
@@ -276,11 +293,13 @@ for _, replica in ipairs(call('ZRANGEBYSCORE', REPLICAS, '-inf', now)) do forget
 local session, begins = 0, false
 if message.leaving then forget(me) else session, begins = take_message() end
 
-local replicas = call('ZCARD', REPLICAS)
+local replicas = call('ZCOUNT', REPLICAS, now + 1, '+inf')
 if replicas == 0 then
-  call('DEL', unpack(FLEETING))
-  return {tostring(now), '0', '0'}
+  call('UNLINK', unpack(FLEETING))
+  return {'', tostring(now), '0', '0', '0', 'false'}
 end
+local listed, cursor = {}, ''
+if begins or session ~= 0 and message.cursor then listed, cursor = list_circuits(begins and 0 or message.cursor) end
 for id, c in pairs(touched) do settle(id, c, replicas) end
 if next(touched) then call('ZREMRANGEBYSCORE', CHANGES, '-inf', now - KEYS_LAST) end
 if begins or call('PTTL', CHANGES) < KEYS_LAST - message.lasts then
@@ -292,8 +311,12 @@ for replica in pairs(to_wake[EVERYONE] and {[EVERYONE] = true} or to_wake) do
   if replica ~= me then redis.pcall('PUBLISH', message.channel, replica .. ' ' .. me) end
 end
 
-local reply = news(begins)
-table.insert(reply, 1, tostring(now))
-table.insert(reply, 2, tostring(session))
-table.insert(reply, 3, tostring(replicas))
+local lists, since = {listed}, now
+if begins then
+  lists[2], lists[3] = call('HKEYS', OVERRIDES), call('ZRANGE', RESETS, 0, -1)
+elseif session ~= 0 then
+  lists[2], since = changes()
+end
+local reply = {cursor, tostring(now), tostring(session), tostring(replicas), tostring(since), tostring(more or cursor ~= '')}
+add_entries(reply, lists)
 return reply

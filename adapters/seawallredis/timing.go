@@ -6,6 +6,11 @@ const (
 	// lookEvery is how often a replica looks at its own pipelines. A trip, or a
 	// wake-up from the fleet, does not wait for it.
 	lookEvery = 250 * time.Millisecond
+	// restPerCircuit spaces the looks further where there are tens of thousands of
+	// circuits, so that looking takes a small share of one core.
+	restPerCircuit = 20 * time.Microsecond
+	// scriptsPerSecond and scriptBurst bound what a replica asks of Redis.
+	scriptsPerSecond, scriptBurst = 10, 20
 	// heartbeat is the longest that a replica goes without an exchange.
 	heartbeat = time.Second
 	// answerWithin is how long Redis has to answer, before the link is down.
@@ -19,10 +24,13 @@ const (
 
 	// rollCall is the time that replicas get to say that they too are calling.
 	rollCall = 50 * time.Millisecond
-	// regroup is how long a replica that the store had lost holds back its votes.
-	// The others may have been lost too, and the first few back are no majority.
-	// A set Quorum does not depend on who is back, and so does not wait.
-	regroup = 3 * time.Second
+	// regroup is how long a replica with a new session holds back its votes after
+	// the last arrival, up to longestRegroup in all. A set Quorum does not depend
+	// on who has arrived, and so does not wait.
+	regroup, longestRegroup = 3 * time.Second, 15 * time.Second
+	// After lossesToGiveUp sessions are lost, less than lossesApart from each other
+	// on average, the link is down until one has lasted that long.
+	lossesToGiveUp, lossesApart = 3, 5 * time.Second
 	// orphanedAfter is how long a circuit that the fleet opened stays open, with
 	// no evidence of its own, once the fleet has no record of the outage.
 	orphanedAfter = regroup + 2*heartbeat

@@ -26,6 +26,7 @@ func after(t *testing.T, d time.Duration, f *fleettest.Fleet, all []*fleettest.R
 func TestAQuorumReachesEveryoneWithin100msEvenWithARollCall(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		all := f.Add(5)
+		time.Sleep(fleettest.Regroup)
 		fleettest.Trip(all[:2]...)
 		after(t, 100*time.Millisecond, f, all, fleettest.IsOpen)
 		after(t, time.Millisecond, f, []*fleettest.Replica{f.Start()}, fleettest.IsOpen)
@@ -35,6 +36,7 @@ func TestAQuorumReachesEveryoneWithin100msEvenWithARollCall(t *testing.T) {
 func TestAMinorityThatTripsBeforeTheOthersHaveReportedACallOpensNothing(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		all := f.Add(5)
+		time.Sleep(fleettest.Regroup)
 		for _, r := range all[2:] {
 			testkit.Is(t, r.Pipeline.Do(t.Context(), testkit.Succeed))
 		}
@@ -47,6 +49,7 @@ func TestTheOthersFollowARecoveryWithinASecondEvenWithoutWakeUps(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		f.Breaker.OpenFor = time.Second
 		all := f.AddCallers(4)
+		time.Sleep(fleettest.Regroup)
 		fleettest.Trip(all...)
 		all[3].Wire.Deaf.Store(true)
 		closed := make(chan struct{}, 1)
@@ -77,6 +80,7 @@ func TestTheFleetProbesAsOftenAsOneReplicaWould(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		f.Breaker.OpenFor = time.Second
 		all := f.AddCallers(8)
+		time.Sleep(fleettest.Regroup)
 		fleettest.Trip(all...)
 		var probes atomic.Int64
 		for _, r := range all {
@@ -93,6 +97,7 @@ func TestTheFleetProbesAsOftenAsOneReplicaWould(t *testing.T) {
 func TestAFleetInStepSendsOneCommandASecondFromEachReplica(t *testing.T) {
 	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
 		all := f.AddCallers(3)
+		time.Sleep(fleettest.Regroup)
 		fleettest.Trip(all...)
 		for _, r := range all {
 			r.Call(testkit.Fail)
@@ -113,5 +118,44 @@ func TestASetQuorumDoesNotWaitForTheFleetToRegroup(t *testing.T) {
 		f.Mini.FlushAll()
 		fleettest.Trip(all[:2]...)
 		after(t, 100*time.Millisecond, f, all, fleettest.IsOpen)
+	})
+}
+
+func TestTheFirstReplicasOfAFleetThatIsStartingAreNoMajority(t *testing.T) {
+	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
+		first := f.Add(2)
+		fleettest.Trip(first...)
+		var others []*fleettest.Replica
+		for range 3 {
+			time.Sleep(2 * time.Second)
+			others = append(others, f.AddCallers(1)...)
+		}
+		f.Await("the votes are counted in the end", others, func(r *fleettest.Replica) bool { return r.View().Votes == 2 })
+		after(t, time.Minute, f, others, func(r *fleettest.Replica) bool { return len(r.Snapshot().History) == 0 })
+	})
+}
+
+func TestReplicasThatKeepArrivingDelayVotesBy15sAtMost(t *testing.T) {
+	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
+		first := f.Add(2)
+		fleettest.Trip(first...)
+		repeat(2*time.Second, 14*time.Second, func() { f.Start() })
+		after(t, 1500*time.Millisecond, f, first, fleettest.InOutage)
+	})
+}
+
+func TestAReplicaThatStartsUnderAnOverrideKnowsItsTimeAndOperator(t *testing.T) {
+	fleettest.Virtually(t, func(t *testing.T, f *fleettest.Fleet) {
+		const operator = `Zoë "on call" <zoe@example.com>`
+		first, given := f.Add(1)[0], time.Now()
+		testkit.Is(t, first.OrderPeers(breaker.WithOperator(t.Context(), operator), breaker.OrderForceOpen))
+		f.Mini.FlushAll() // the copy that is put back keeps both
+		time.Sleep(2 * time.Second)
+		first.Leave()
+		time.Sleep(time.Hour)
+
+		v := f.Add(1)[0].View()
+		testkit.Equal(t, "the operator", v.OverrideBy, operator)
+		testkit.Equal(t, "the error in its time", v.OverrideAt.Sub(given).Truncate(5*time.Millisecond), 0)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seawall-go/seawall/adapters/seawallredis"
+	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/localredis"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/pipeline"
@@ -92,7 +93,7 @@ func (r *rig) join(ctx context.Context, member replica, idle int) {
 	})
 }
 
-// fleet returns n replicas that each know of all as callers.
+// fleet returns n replicas that each know of all as callers, and are ready to vote.
 func (r *rig) fleet(n, idle int, openFor time.Duration) []replica {
 	all := make([]replica, n)
 	for i := range all {
@@ -101,6 +102,7 @@ func (r *rig) fleet(n, idle int, openFor time.Duration) []replica {
 		r.join(r.ctx, all[i], idle)
 	}
 	r.await("all are linked", all, func(s breaker.Snapshot) bool { return s.Peers != nil && s.Peers.Linked && s.Peers.Callers == n })
+	r.sleep(fleettest.Regroup)
 	return all
 }
 

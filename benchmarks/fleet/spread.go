@@ -20,7 +20,10 @@ func TimeToQuorum(ctx context.Context, replicas, rounds int) (Quorum, error) {
 	return withRig(ctx, func(r *rig) Quorum {
 		all, majority := r.fleet(replicas, 0, 200*time.Millisecond), replicas/2+1
 		var opens, closes []time.Duration
-		for range rounds {
+		for round := range rounds {
+			if round > 0 {
+				r.sleep(time.Second) // or the bound on a replica's scripts would be measured
+			}
 			r.call(fail, all[:majority-1]...)
 			r.sleep(20 * time.Millisecond)
 			began := time.Now()
@@ -45,7 +48,6 @@ func TimeToQuorum(ctx context.Context, replicas, rounds int) (Quorum, error) {
 				}
 			}
 			closes = append(closes, lastClosed.Sub(firstClosed))
-			r.sleep(20 * time.Millisecond)
 		}
 		return Quorum{replicas, rounds, spreadOf(opens), spreadOf(closes)}
 	})

@@ -26,6 +26,9 @@ import (
 // Patience is how long a test waits for what should soon be so.
 const Patience = 45 * time.Second
 
+// Regroup is long enough for replicas that start together to begin voting.
+const Regroup = 5 * time.Second
+
 // Eventually fails the test unless ok turns true.
 func Eventually(tb testing.TB, what string, ok func() bool) {
 	tb.Helper()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
-	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -65,28 +64,18 @@ func pipelinesAndBreakersComeAndGo(t *testing.T, f *Fleet) {
 }
 
 // groups gives each of n replicas a keyed group, and returns a way to their pipelines.
-func groups(t *testing.T, f *Fleet, n int) func(replica int, key string) *pipeline.Pipeline {
-	var all []*keyed.Group
+func groups(f *Fleet, n int) func(replica int, key string) *pipeline.Pipeline {
+	var all []func(string) *pipeline.Pipeline
 	for _, r := range f.Add(n) {
-		g, err := keyed.New(func(string) *pipeline.Builder { return pipeline.New("hosts").Use(breaker.New(f.Breaker)) }, keyed.Config{})
-		must(t, err)
-		must(t, r.Registry.RegisterGroup(g))
-		all = append(all, g)
+		all = append(all, r.Group("hosts", func(string) *breaker.Breaker { return breaker.New(f.Breaker) }))
 	}
-	return func(replica int, key string) *pipeline.Pipeline {
-		p, err := all[replica].Pipeline(key)
-		must(t, err)
-		return p
-	}
+	return func(replica int, key string) *pipeline.Pipeline { return all[replica](key) }
 }
 
-func snapshotOf(p *pipeline.Pipeline) breaker.Snapshot {
-	b, _ := pipeline.Find[*breaker.Breaker](p)
-	return b.Snapshot()
-}
+func snapshotOf(p *pipeline.Pipeline) breaker.Snapshot { return breakerOf(p).Snapshot() }
 
 func aGroupSharesEachKeyApart(t *testing.T, f *Fleet) {
-	of := groups(t, f, 5)
+	of := groups(f, 5)
 	for i := range 5 {
 		testkit.Is(t, of(i, "down").Do(t.Context(), testkit.Succeed))
 	}
@@ -103,7 +92,7 @@ func aGroupSharesEachKeyApart(t *testing.T, f *Fleet) {
 }
 
 func healthyKeysAreNotStored(t *testing.T, f *Fleet) {
-	of := groups(t, f, 1)
+	of := groups(f, 1)
 	for i := range 100 {
 		testkit.Is(t, of(0, fmt.Sprint(i)).Do(t.Context(), testkit.Succeed))
 	}

@@ -59,6 +59,7 @@ func forcingTheFleetClosedAndResettingItEndAnOutage(_ *testing.T, f *Fleet) {
 }
 
 func theLaterOfAFleetsAndAReplicasOverrideWins(_ *testing.T, f *Fleet) {
+	f.Config.Quorum = 2
 	all := f.Add(3)
 	all[1].ForceOpen()
 	all[2].ForceOpen()

@@ -17,7 +17,7 @@ func (s scenario) name() string {
 }
 
 // sharingScenarios can run on one store at once.
-var sharingScenarios = slices.Concat(quorumScenarios, probeScenarios, orderScenarios, faultScenarios, memberScenarios)
+var sharingScenarios = slices.Concat(quorumScenarios, probeScenarios, orderScenarios, faultScenarios, memberScenarios, nameScenarios)
 
 // Run runs every scenario on a kind of store. They mostly wait, so all run at
 // once. Those that stop the store get one of their own.

@@ -61,22 +61,12 @@ func Valkey(tb testing.TB) Store {
 	return StartServer(tb, "valkey-server", "").Store()
 }
 
-// Cluster starts three masters, with a third of the slots each.
+// Cluster starts three masters.
 func Cluster(tb testing.TB) Store {
-	NeedRedis(tb)
-	const slots, size = 16384, 3
-	var nodes []*Server
-	var addrs, buses []string
-	for i := range size {
-		bus, err := localredis.FreePort()
-		must(tb, err)
-		buses = append(buses, bus)
-		s := StartServer(tb, "redis-server", "cluster-enabled yes\ncluster-port "+buses[i])
-		nodes, addrs = append(nodes, s), append(addrs, s.Addr())
-		must(tb, s.Admin.ClusterAddSlotsRange(tb.Context(), i*slots/size, (i+1)*slots/size-1).Err())
-		for j := range i {
-			must(tb, s.Admin.Do(tb.Context(), "CLUSTER", "MEET", loopback, nodes[j].Port, buses[j]).Err())
-		}
+	nodes := StartCluster(tb, 3, "")
+	var addrs []string
+	for _, s := range nodes {
+		addrs = append(addrs, s.Addr())
 	}
 	each := func(f func(*Server)) func() {
 		return func() {
@@ -85,14 +75,34 @@ func Cluster(tb testing.TB) Store {
 			}
 		}
 	}
-	each(func(s *Server) {
-		Eventually(tb, "the cluster forms", func() bool {
-			return strings.Contains(s.Admin.ClusterInfo(tb.Context()).Val(), "cluster_state:ok")
-		})
-	})()
 	return Store{addrs[0], func(d Dialer) redis.UniversalClient {
 		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, Dialer: d})
 	}, each((*Server).Stop), each((*Server).Start), nil}
+}
+
+// StartCluster starts so many masters, with an equal share of the slots each, and
+// further lines of configuration.
+func StartCluster(tb testing.TB, size int, config string) []*Server {
+	NeedRedis(tb)
+	const slots = 16384
+	var nodes []*Server
+	var buses []string
+	for i := range size {
+		bus, err := localredis.FreePort()
+		must(tb, err)
+		s := StartServer(tb, "redis-server", "cluster-enabled yes\ncluster-announce-ip "+loopback+"\ncluster-port "+bus+"\n"+config)
+		nodes, buses = append(nodes, s), append(buses, bus)
+		must(tb, s.Admin.ClusterAddSlotsRange(tb.Context(), i*slots/size, (i+1)*slots/size-1).Err())
+		for j := range i {
+			must(tb, s.Admin.Do(tb.Context(), "CLUSTER", "MEET", loopback, nodes[j].Port, buses[j]).Err())
+		}
+	}
+	for _, s := range nodes {
+		Eventually(tb, "the cluster forms", func() bool {
+			return strings.Contains(s.Admin.ClusterInfo(tb.Context()).Val(), "cluster_state:ok")
+		})
+	}
+	return nodes
 }
 
 // Sentinel starts a master, and a Sentinel through which clients find it.
