@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
+	"github.com/seawall-go/seawall/keyed"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 	"github.com/seawall-go/seawall/retry"
@@ -31,10 +32,31 @@ func BenchmarkStateWithFullHistory(b *testing.B) {
 			testkit.Repeat(context.Background(), p.subject, 1, testkit.Fail)
 		}
 	}
+	serveStates(b, h, "/state.json")
+}
+
+func BenchmarkSearchOfALargeGroup(b *testing.B) {
+	for _, size := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			r, err := policies.New()
+			testkit.Is(b, err)
+			g, err := keyed.New(func(string) *pipeline.Builder { return policies.Standard("hosts") }, keyed.Config{MaxKeys: size})
+			testkit.Is(b, errors.Join(err, r.RegisterGroup(g)))
+			for i := range size {
+				_, err := g.Pipeline(fmt.Sprint("host-", i))
+				testkit.Is(b, err)
+			}
+			serveStates(b, New(r), "/state.json?find=host")
+		})
+	}
+}
+
+func serveStates(b *testing.B, h http.Handler, target string) {
+	b.Helper()
 	b.ReportAllocs()
 	for b.Loop() {
 		w := httptest.NewRecorder()
-		h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/state.json", nil))
+		h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
 		b.SetBytes(int64(w.Body.Len()))
 	}
 }

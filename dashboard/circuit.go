@@ -63,7 +63,11 @@ func refusalsOf(s breaker.Snapshot, shared bool, own *ownRefusals) (byOutage, by
 	case s.Outage == nil:
 		return byOutage, byOverride
 	case shared && own != nil && !own.partial.Load():
-		return refusals{Refused: own.outage.Load()}, refusals{Refused: own.override.Load()}
+		byOutage, byOverride = refusals{Refused: own.outage.Load()}, refusals{Refused: own.override.Load()}
+		if s.Outage.Cause == breaker.CauseForced || s.Outage.Cause == breaker.CausePeersForced {
+			byOutage = byOverride // as the breaker counts an outage that an override began
+		}
+		return byOutage, byOverride
 	}
 	return refusals{s.Outage.Refused, shared}, refusals{s.RefusedByOverride, shared}
 }

@@ -77,16 +77,27 @@ func (o *overrides) follow(p *pipeline.Pipeline) {
 	o.mu.Unlock()
 
 	if before != nil && before != b {
-		o.noteLoss(p, before)
+		o.noteLoss(p, before, time.Now())
 	}
 }
 
-func (o *overrides) noteLoss(p *pipeline.Pipeline, removed *breaker.Breaker) {
+// forget is for a pipeline that a reload has dropped altogether.
+func (o *overrides) forget(p *pipeline.Pipeline, at time.Time) {
+	o.mu.Lock()
+	b := o.inForce[p]
+	delete(o.inForce, p)
+	o.mu.Unlock()
+	if b != nil {
+		o.noteLoss(p, b, at)
+	}
+}
+
+func (o *overrides) noteLoss(p *pipeline.Pipeline, removed *breaker.Breaker, at time.Time) {
 	s := removed.Snapshot()
 	if !s.Forced {
 		return
 	}
-	l := lostOverride{labelOf(p), o.origin(removed, s).operator, s.State, time.Now()}
+	l := lostOverride{labelOf(p), o.origin(removed, s).operator, s.State, at}
 	o.logger().Warn("seawall: override ended, as its breaker was removed", "pipeline", l.label, "state", l.state.String(), "operator", l.operator)
 	o.mu.Lock()
 	defer o.mu.Unlock()

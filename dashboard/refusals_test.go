@@ -37,6 +37,11 @@ func TestPipelinesThatShareABreakerEachCountTheirOwnRefusals(t *testing.T) {
 			"pipelines.1.circuit.override.refused", "0", "pipelines.1.circuit.outage.refused", "2")
 		shared.ForceOpen()
 		stateOf(h).has(t, "pipelines.0.circuit.override.refused", "0")
+
+		shared.Reset()
+		shared.ForceOpen()
+		testkit.Repeat(ctx, a, 4, testkit.Fail)
+		stateOf(h).has(t, "pipelines.0.circuit.outage.refused", "4", "pipelines.1.circuit.outage.refused", "0")
 	})
 }
 

@@ -98,3 +98,19 @@ func TestAnOverrideThatAReloadEndsIsTold(t *testing.T) {
 		stateOf(h).has(t, "notices", "")
 	})
 }
+
+func TestAnOverrideThatGoesWithItsPipelineIsTold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "policies.yaml")
+		testkit.Is(t, os.WriteFile(path, []byte("version: 1\npipelines: {crm: {extends: standard}}"), 0o600))
+		r, err := policies.Load(path)
+		testkit.Is(t, err)
+		h, _ := withOverrides(r)
+		post(h, "pipeline=crm&action=force_open")
+
+		testkit.Is(t, os.WriteFile(path, []byte("version: 1\npipelines: {mail: {extends: standard}}"), 0o600))
+		testkit.Is(t, r.Reload())
+		time.Sleep(2 * time.Minute)
+		stateOf(h).has(t, "notices.0.summary", "crm is no longer forced open by dana: a reload removed its breaker 2 min ago")
+	})
+}

@@ -22,6 +22,7 @@ func newRoster(registry *policies.Registry, o *overrides) *roster {
 		pipelines: newTrackers(registry.Pipelines, func(p *pipeline.Pipeline) *tracker { return trackPipeline(p, o) }),
 		groups:    newTrackers(registry.Groups, func(g *keyed.Group) *tracker { return trackGroup(g, o) }),
 	}
+	r.pipelines.forget = func(p *pipeline.Pipeline) { o.forget(p, registry.LastReload().At) }
 	registry.OnAdd(r.add) // first, so that none is missed
 	r.add(registry.Pipelines(), registry.Groups())
 	return r
@@ -35,6 +36,8 @@ func (r *roster) add(pipelines []*pipeline.Pipeline, groups []*keyed.Group) {
 type trackers[Subject comparable] struct {
 	list  func() []Subject
 	track func(Subject) *tracker
+	// forget, if set, hears of each subject that has left the registry.
+	forget func(Subject)
 
 	mu        sync.Mutex
 	bySubject map[Subject]*tracker
@@ -76,6 +79,11 @@ func (t *trackers[Subject]) sweep() []tracked[Subject] {
 	for i, s := range subjects {
 		kept[s] = t.of(s)
 		all[i] = tracked[Subject]{s, kept[s]}
+	}
+	for s := range t.bySubject {
+		if kept[s] == nil && t.forget != nil {
+			t.forget(s)
+		}
 	}
 	t.bySubject, t.listed = kept, len(kept)
 	return all
