@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync/atomic"
+	"time"
 )
 
 // An exchange is one attempt: a request, and the response that the base gave.
@@ -73,7 +74,9 @@ func (x *exchange) explain(err error) error {
 
 // timedOut reports whether a timeout, ours or the caller's, ended the attempt.
 func (x *exchange) timedOut() bool {
-	return errors.Is(context.Cause(x.request.Context()), context.DeadlineExceeded)
+	// http.Client's Timeout can end a request a moment before it ends the context.
+	deadline, ok := x.request.Context().Deadline()
+	return x.watchdog.Err() != nil || ok && time.Until(deadline) <= 0
 }
 
 // blamesServer reports whether a failed response is the server's fault.

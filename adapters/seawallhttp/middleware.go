@@ -120,15 +120,9 @@ func (m *middleware) fail(w http.ResponseWriter, r *http.Request, status int, er
 // its answer.
 func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Request) error {
 	inner := r.WithContext(ctx)
-	if _, bounded := ctx.Deadline(); bounded {
+	if deadline, ok := ctx.Deadline(); ok {
 		w.saveHeader()
-		if hasBody(r) && r.ContentLength != 0 {
-			body := &boundedBody{body: r.Body, ctx: ctx}
-			inner.Body = body
-			if r.ProtoMajor == 1 {
-				w.upload = body
-			}
-		}
+		boundTransfers(w, inner, deadline)
 	}
 	defer func() {
 		if inner.Pattern != r.Pattern { // a ServeMux sets it for those further out to read
@@ -148,4 +142,18 @@ func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Reque
 		return &StatusError{w.status}
 	}
 	return nil
+}
+
+// boundTransfers keeps a client that stalls, in either direction, from holding
+// its slot for ever.
+func boundTransfers(w *watchedWriter, r *http.Request, deadline time.Time) {
+	w.bound = newWriteBound(deadline)
+	if !hasBody(r) || r.ContentLength == 0 {
+		return
+	}
+	body := &boundedBody{body: r.Body, ctx: r.Context()}
+	r.Body = body
+	if r.ProtoMajor == 1 {
+		w.bound.upload = body
+	}
 }

@@ -87,6 +87,28 @@ func TestAWholeUploadAndALateAnswerLeaveTheConnectionFit(t *testing.T) {
 	})
 }
 
+func TestAClientThatStopsReadingLosesItsSlot(t *testing.T) {
+	inMemory(t, func(t *testing.T, r *rig) {
+		r.use(timeout.Total(2 * time.Second))
+		r.guard(answer(200, strings.Repeat("x", 8<<20)))
+		resp := r.open(r.get())
+		time.Sleep(2 * time.Second)
+		synctest.Wait()
+		testkit.Equal(t, "slots in use", r.slotsInUse(), 0)
+		_, err := io.ReadAll(resp.Body)
+		testkit.Equal(t, "the body is seen to be cut", err != nil, true)
+	})
+}
+
+func TestASlowReaderGetsAllOfALateAnswer(t *testing.T) {
+	const size = 8 << 20
+	inMemory(t, func(t *testing.T, r *rig) {
+		r.use(timeout.Total(2 * time.Second))
+		r.guard(answer(200, strings.Repeat("x", size)))
+		testkit.Equal(t, "bytes", readSlowly(t, r.open(r.get()).Body, 128<<10, time.Second), size)
+	})
+}
+
 func TestAnExemptRequestIsAnsweredByAFullServer(t *testing.T) {
 	inMemory(t, func(_ *testing.T, r *rig) {
 		r.guard(after(time.Minute, ok), seawallhttp.WithExempt(func(req *http.Request) bool { return req.URL.Path == "/healthz" }))

@@ -2,8 +2,6 @@ package seawallhttp
 
 import (
 	"bufio"
-	"context"
-	"errors"
 	"io"
 	"maps"
 	"net"
@@ -18,16 +16,8 @@ type watchedWriter struct {
 	status int
 	// outerHeader is what was set before the handler ran.
 	outerHeader http.Header
-
-	// upload is the body of an HTTP/1 request under a total timeout. The server
-	// reads the rest of that before it sends the response's headers, which it does
-	// once more than its buffer has been written.
-	upload  *boundedBody
-	written int
+	bound       writeBound
 }
-
-// serverBuffer is no less than what net/http holds back before it sends headers.
-const serverBuffer = 4 << 10
 
 func (w *watchedWriter) begin(status int) {
 	if w.status == 0 && (status >= http.StatusOK || status == http.StatusSwitchingProtocols) {
@@ -52,29 +42,8 @@ func (w *watchedWriter) resetHeader() {
 // closeIfStalled keeps the server from waiting for the rest of an upload that
 // has outlasted the total timeout.
 func (w *watchedWriter) closeIfStalled() {
-	if w.upload.pending() && errors.Is(w.upload.ctx.Err(), context.DeadlineExceeded) {
+	if w.bound.upload.pending() && time.Until(w.bound.deadline) <= 0 {
 		w.Header().Set("Connection", "close")
-	}
-}
-
-// boundWrite makes a write of n bytes that waits for the upload end at the total
-// timeout. Call stop after the write.
-func (w *watchedWriter) boundWrite(n int) (stop func()) {
-	headersSent := w.written > serverBuffer
-	w.written += n
-	if headersSent || !w.upload.pending() {
-		return func() {}
-	}
-	deadline, _ := w.upload.ctx.Deadline()
-	fired := make(chan struct{})
-	timer := time.AfterFunc(time.Until(deadline), func() {
-		defer close(fired)
-		_ = http.NewResponseController(w.ResponseWriter).SetReadDeadline(deadline)
-	})
-	return func() {
-		if !timer.Stop() {
-			<-fired // or it could strike the connection's next request
-		}
 	}
 }
 
@@ -86,19 +55,30 @@ func (w *watchedWriter) WriteHeader(status int) {
 }
 
 func (w *watchedWriter) Write(p []byte) (int, error) {
-	w.begin(http.StatusOK)
-	defer w.boundWrite(len(p))()
-	return w.ResponseWriter.Write(p)
+	return writeInSteps(w, p, http.ResponseWriter.Write)
 }
 
 func (w *watchedWriter) WriteString(s string) (int, error) {
+	return writeInSteps(w, s, func(w http.ResponseWriter, s string) (int, error) { return io.WriteString(w, s) })
+}
+
+func writeInSteps[T string | []byte](w *watchedWriter, data T, write func(http.ResponseWriter, T) (int, error)) (total int, err error) {
 	w.begin(http.StatusOK)
-	defer w.boundWrite(len(s))()
-	return io.WriteString(w.ResponseWriter, s)
+	if !w.bound.active() {
+		return write(w.ResponseWriter, data)
+	}
+	for {
+		var n int
+		step := data[total:min(len(data), total+responseStep)]
+		w.bound.run(w.ResponseWriter, len(step), func() { n, err = write(w.ResponseWriter, step) })
+		if total += n; err != nil || n < len(step) || total >= len(data) {
+			return total, err
+		}
+	}
 }
 
 func (w *watchedWriter) ReadFrom(r io.Reader) (int64, error) {
-	if w.upload.pending() {
+	if w.bound.active() { // only Write tells a slow source from a stalled client
 		return io.Copy(struct{ io.Writer }{w}, r)
 	}
 	n, err := io.Copy(w.ResponseWriter, r)
@@ -110,10 +90,11 @@ func (w *watchedWriter) ReadFrom(r io.Reader) (int64, error) {
 
 func (w *watchedWriter) Flush() { _ = w.FlushError() }
 
-func (w *watchedWriter) FlushError() error {
+func (w *watchedWriter) FlushError() (err error) {
+	const everything = 2*serverBuffer + 1 // a flush sends the headers, as so large a write does
 	w.begin(http.StatusOK)
-	defer w.boundWrite(serverBuffer + 1)()
-	return http.NewResponseController(w.ResponseWriter).Flush()
+	w.bound.run(w.ResponseWriter, everything, func() { err = http.NewResponseController(w.ResponseWriter).Flush() })
+	return err
 }
 
 func (w *watchedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
