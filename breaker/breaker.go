@@ -8,6 +8,10 @@
 // The breaker sees one outcome for each call, after its retries. A probe gets
 // a single attempt, and once the circuit opens, calls already inside make no
 // further one.
+//
+// With Config.Adaptive it needs no thresholds. It learns how the dependency
+// usually answers, and when nothing succeeds it first holds calls, so that a
+// restart costs them a wait and not an error.
 package breaker
 
 import (
@@ -30,6 +34,8 @@ type base struct {
 	lockedCircuit
 	membership atomic.Pointer[Membership] // nil while the breaker is alone
 	mistakes   []pipeline.Mistake
+	held       atomic.Int64 // calls
+	shadow     bool
 }
 
 // New returns a closed breaker. Build reports any mistake in c.
@@ -40,9 +46,16 @@ func New(c Config) *Breaker {
 }
 
 func (b *base) init(c Config) {
-	first := &generation{config: new(c.withDefaults()), number: 1, since: time.Now()}
+	first := &generation{config: new(c.withDefaults()), follower: b.newFollower(&c), number: 1, since: time.Now()}
 	b.mistakes, b.circuit = c.mistakes(), circuit{generation: first, evidence: evidence{window: newWindow(first.config)}}
 	b.current.Store(first)
+}
+
+func (b *base) newFollower(c *Config) *follower {
+	if !c.Adaptive {
+		return nil
+	}
+	return &follower{base: b}
 }
 
 // Config returns the settings in force, with the defaults filled in.
@@ -85,12 +98,13 @@ func (b *Breaker) Reconfigure(next pipeline.Policy) bool {
 }
 
 func (b *base) reconfigure(next Config) bool {
-	b.update(nil, func(c *circuit) *transition { c.reconfigure(&next); return nil })
+	b.update(nil, func(c *circuit) *transition { c.reconfigure(&next, b.newFollower(&next)); return nil })
 	return true
 }
 
 // Levels implements [pipeline.Leveler], with "state": 1 for the present one,
-// and 0 for the others. It runs no callback, so a collector may hold a lock.
+// and 0 for the others. An adaptive breaker also has "held", in calls. Levels
+// runs no callback, so a collector may hold a lock.
 func (b *base) Levels() []pipeline.Level {
 	g := b.current.Load()
 	now := g.state
@@ -102,6 +116,9 @@ func (b *base) Levels() []pipeline.Level {
 		levels[s] = pipeline.Level{Name: "state", State: s.String()}
 	}
 	levels[now].Value = 1
+	if g.follower != nil {
+		levels = append(levels, pipeline.Level{Name: "held", Value: b.held.Load()})
+	}
 	return levels
 }
 
@@ -114,13 +131,18 @@ const forgottenAfter = 10 * time.Minute
 func (b *Breaker) Idle() bool {
 	g := b.current.Load()
 	if g.state == Closed {
-		return !g.forced() && (g.admitsAll() || g.age() >= g.lasts)
+		return !g.forced() && b.held.Load() == 0 && (g.admitsAll() || g.age() >= g.lasts)
 	}
 	return !g.forced() && g.age()-g.lasts >= forgottenAfter
 }
 
 // Enter implements [pipeline.Policy].
 func (b *Breaker) Enter(call *pipeline.Call) (pipeline.Ticket, error) {
+	if b.current.Load().mayHold() {
+		if err := b.hold(call); err != nil {
+			return 0, err
+		}
+	}
 	t, refuser := b.enter(call)
 	if refuser != nil {
 		return 0, refuse(call, refuser)
@@ -149,7 +171,9 @@ func (b *base) enter(call *pipeline.Call) (pipeline.Ticket, *generation) {
 			return 0, g
 		}
 	}
-	if g.config.SlowCall > 0 {
+	if g.follower != nil {
+		call.Follow(g.follower)
+	} else if g.config.SlowCall > 0 {
 		call.Measure()
 	}
 	if isProbe(t) {
@@ -211,6 +235,9 @@ func (b *base) Exit(call *pipeline.Call, t pipeline.Ticket) {
 // Revise implements [pipeline.Reviser]: a body that was cut short is a failure
 // after all.
 func (b *base) Revise(call *pipeline.Call, t pipeline.Ticket) {
+	if f := b.current.Load().follower; f != nil && generationOf(t) > 0 {
+		f.bodyEnded(call)
+	}
 	if call.Succeeded() && b.fastPath.Load() {
 		return
 	}

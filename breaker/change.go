@@ -32,6 +32,9 @@ func (c Change) decision() string {
 type transition struct {
 	Change
 	figures []slog.Attr
+	// routine is a step between the probes of an adaptive breaker. Observers
+	// hear of an outage once, however many probes it takes.
+	routine bool
 }
 
 func (c *circuit) figures(change Change) []slog.Attr {
@@ -43,6 +46,9 @@ func (c *circuit) figures(change Change) []slog.Attr {
 		figures = append(figures, slog.Float64("rate", share(o.Slow, o.Calls)), slog.Int("calls", o.Calls))
 	case CauseConsecutiveFailures:
 		figures = append(figures, slog.Int("calls", o.ConsecutiveFailures))
+	case CauseAllFailing, CauseNoAnswer:
+		figures = append(figures, slog.Int("failed", c.suspicion.Failed), slog.Int("overdue", c.suspicion.Overdue),
+			slog.Duration("suspected_for", c.since.Sub(c.suspicion.Since)))
 	default:
 	}
 	if c.lasts > 0 {

@@ -22,6 +22,12 @@ type circuit struct {
 	history       history
 	outage        Outage
 	outageRefused *atomic.Int64 // the counter behind outage.Refused
+
+	// These are for an adaptive breaker.
+	lastTrial             time.Duration // of a suspicion
+	lastErr               error         // of an attempt under suspicion
+	suspicion             Suspicion     // the one that last opened the circuit
+	firstProbe, lastProbe time.Time     // of this generation
 }
 
 // advance ends a wait or a ramp whose time is up.
@@ -38,17 +44,20 @@ func (c *circuit) advance() *transition {
 // admit decides on a call. mayProbe is whether it may take a probe's place.
 func (c *circuit) admit(mayProbe bool) (t pipeline.Ticket, ok bool) {
 	if mayProbe {
+		if c.lastProbe = time.Now(); c.firstProbe.Before(c.since) {
+			c.firstProbe = c.lastProbe
+		}
 		c.serial = c.serial%(1<<serialBits-1) + 1
-		c.probes[c.ticket(c.serial)] = time.Now()
+		c.probes[c.ticket(c.serial)] = c.lastProbe
 		return c.ticket(c.serial), true
 	}
 	return c.ticket(0), c.admitsAll() || c.state == Closed && c.rampAdmits()
 }
 
 // needsProbe reports whether a probe's place is free. One that has been silent
-// for OpenFor loses its place, so that half-open never sticks.
+// for a whole wait loses its place, so that half-open never sticks.
 func (c *circuit) needsProbe() bool {
-	maps.DeleteFunc(c.probes, func(_ pipeline.Ticket, began time.Time) bool { return time.Since(began) >= c.config.OpenFor })
+	maps.DeleteFunc(c.probes, func(_ pipeline.Ticket, began time.Time) bool { return time.Since(began) >= c.baseWait() })
 	return c.state == HalfOpen && len(c.probes) < c.config.Probes
 }
 
@@ -64,7 +73,7 @@ func (c *circuit) rampAdmits() bool {
 
 // record counts a result, but only in the generation that admitted its call.
 func (c *circuit) record(t pipeline.Ticket, r pipeline.Result) *transition {
-	if generationOf(t) != c.number {
+	if generationOf(t) != c.number || isProbe(t) && c.headersOnly(r) {
 		return nil
 	}
 	delete(c.probes, t)
@@ -76,6 +85,10 @@ func (c *circuit) record(t pipeline.Ticket, r pipeline.Result) *transition {
 	case s != 0:
 		return c.trip(CauseProbeFailed, r.Err)
 	}
+	return c.probeSucceeded()
+}
+
+func (c *circuit) probeSucceeded() *transition {
 	if c.successes++; c.successes < c.config.SuccessesToClose {
 		return nil
 	}
@@ -87,6 +100,9 @@ func (c *circuit) revise(t pipeline.Ticket, r pipeline.Result) *transition {
 	switch {
 	case generationOf(t) != c.number:
 		return nil
+	case r.Health != pipeline.Unhealthy && !c.probes[t].IsZero(): // its headers were not enough
+		delete(c.probes, t)
+		return c.probeSucceeded()
 	case r.Health != pipeline.Unhealthy:
 		c.evidence.confirm(c.config)
 		return nil
@@ -101,19 +117,31 @@ func (c *circuit) trip(cause Cause, err error) *transition {
 	if cause == "" || c.forced() {
 		return nil
 	}
-	t := c.moveTo(Open, cause, c.nextWait(cause))
+	wait := c.nextWait(cause)
+	if cause == CauseProbeFailed && c.config.OpenFor == 0 { // a slow probe delays no other
+		wait = max(wait-time.Since(c.lastProbe), 0)
+	}
+	t := c.moveTo(Open, cause, wait)
 	c.outage.Err = err
 	return t
 }
 
 const longestWait = 1 << 61 // 73 years, which can be doubled without overflow
 
+// baseWait returns the time between probes, before any doubling or jitter.
+func (c *circuit) baseWait() time.Duration {
+	if c.config.OpenFor == 0 {
+		return c.learntWait()
+	}
+	return c.config.OpenFor
+}
+
 // nextWait returns the time until the next probe.
 func (c *circuit) nextWait(cause Cause) time.Duration {
 	if cause != CauseProbeFailed {
 		c.wait = 0
 	}
-	c.wait = min(max(2*c.wait, c.config.OpenFor), c.config.MaxOpenFor, longestWait)
+	c.wait = min(max(min(2*c.wait, c.config.MaxOpenFor), c.baseWait()), longestWait)
 	below := time.Duration(c.config.OpenJitter * float64(c.wait))
 	above := below
 	if c.config.MaxOpenFor > c.config.OpenFor {
@@ -148,10 +176,13 @@ func (c *circuit) moveTo(to State, cause Cause, lasts time.Duration) *transition
 			next.refusal = nil
 		}
 		c.evidence = evidence{window: newWindow(c.config)}
+		if c.follower != nil {
+			c.follower.monitor.Forget()
+		}
 	}
 	change := Change{From: from.state, To: to, Cause: cause, At: next.since}
 	c.history.add(change)
-	return &transition{change, c.figures(change)}
+	return &transition{change, c.figures(change), c.config.Adaptive && (cause == CauseWaitOver || cause == CauseProbeFailed)}
 }
 
 // amend replaces the generation with a copy, which may be changed until it is published.
@@ -161,9 +192,12 @@ func (c *circuit) amend() *generation {
 }
 
 // reconfigure resizes the window only while it is in use: closing starts a new one.
-func (c *circuit) reconfigure(next *Config) {
+func (c *circuit) reconfigure(next *Config, f *follower) {
 	if c.state == Closed && (c.config.WindowCalls != next.WindowCalls || c.config.WindowTime != next.WindowTime) {
 		c.evidence.window = carryOver(c.evidence.window, next)
 	}
-	c.amend().config = next
+	g := c.amend()
+	if g.config = next; g.follower == nil || f == nil { // else it keeps what it has learnt
+		g.follower = f
+	}
 }

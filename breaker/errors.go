@@ -7,15 +7,19 @@ import (
 )
 
 // ErrOpen is the reason for refusing a call while the circuit is open, or
-// half-open with every probe's place taken. [pipeline.RetryDelay] tells when
-// to try again.
+// half-open with every probe's place taken, or while an adaptive breaker suspects
+// an outage. [pipeline.RetryDelay] tells when to try again.
 var ErrOpen = errors.New("circuit is open")
 
 // An OpenError is a refusal's details. Find it with [errors.As]. Many calls
 // share one, so do not change it.
 type OpenError struct {
-	// State is Closed for a call that was refused during Config.RampUp.
+	// State is Closed for a call that was refused during Config.RampUp, or
+	// on suspicion.
 	State State
+	// Suspected is whether the circuit is closed, but an outage is suspected and
+	// the call could not be held any longer.
+	Suspected bool
 	// NextProbe is when an open circuit admits a call again. It is zero in the
 	// other states, and while the circuit is forced open.
 	NextProbe time.Time
@@ -23,6 +27,8 @@ type OpenError struct {
 
 func (e *OpenError) Error() string {
 	switch {
+	case e.Suspected:
+		return "an outage is suspected, and the call cannot wait any longer"
 	case e.State == HalfOpen:
 		return "circuit is open to probes only"
 	case e.State == Closed:
@@ -40,7 +46,7 @@ func (e *OpenError) Unwrap() error { return ErrOpen }
 func (e *OpenError) ErrorType() string { return "circuit_open" }
 
 // RetryAfter returns the time until NextProbe. Without one it suggests a wait:
-// a second while forced open, and 250 ms while half-open or ramping up.
+// a second while forced open, and 250 ms in any other state.
 func (e *OpenError) RetryAfter() time.Duration {
 	switch {
 	case e.State != Open:

@@ -11,6 +11,7 @@ import (
 // calls read it without a lock.
 type generation struct {
 	config   *Config
+	follower *follower // nil unless the config is Adaptive
 	number   int64
 	lastOpen int64 // the number of the latest generation that was open
 	state    State

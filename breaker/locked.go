@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/wake"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -13,6 +14,8 @@ type lockedCircuit struct {
 	current  atomic.Pointer[generation]
 	refusing atomic.Pointer[generation] // current, while its next probe is far off
 	fastPath atomic.Bool                // a quick success would change nothing
+
+	changed wake.Signal // at each new generation, and each success of an adaptive breaker
 
 	mu       sync.Mutex
 	circuit  circuit
@@ -24,7 +27,7 @@ type lockedCircuit struct {
 // and announces it to observers as caused by call, which may be nil.
 func (l *lockedCircuit) update(call *pipeline.Call, step func(*circuit) *transition) (changed bool) {
 	t := l.apply(step)
-	if t != nil {
+	if t != nil && !t.routine {
 		l.audience.Announce(call, t.decision(), t.figures...)
 	}
 	return t != nil
@@ -61,6 +64,7 @@ func (l *lockedCircuit) apply(step func(*circuit) *transition) *transition {
 // minute, so that it never needs stopping.
 func (l *lockedCircuit) publish(g *generation) {
 	l.current.Store(g)
+	l.changed.Broadcast()
 	if far := g.lasts - g.age() - 100*time.Millisecond; g.state == Open && far > 0 {
 		l.refusing.Store(g)
 		time.AfterFunc(min(far, time.Minute), func() { l.refusing.CompareAndSwap(g, nil) })

@@ -52,9 +52,16 @@ func (n *notifier) deliver() {
 // deliverAfter is deliver once call has freed its slot. A body or stream keeps
 // its slot after the call returns, so that takes a goroutine.
 func (n *notifier) deliverAfter(call *pipeline.Call) {
-	if !call.Result().Provisional {
+	if call.Result().Provisional {
+		n.deliverAside()
+	} else {
 		call.Later(n.deliver)
-	} else if f := n.next(false); f != nil {
+	}
+}
+
+// deliverAside is deliver on a goroutine, if there is anything to deliver.
+func (n *notifier) deliverAside() {
+	if f := n.next(false); f != nil {
 		go n.drain(f)
 	}
 }

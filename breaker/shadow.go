@@ -8,12 +8,14 @@ var ShadowKind = pipeline.Kind{Name: "shadow_breaker", Place: pipeline.PlaceBrea
 
 // A Shadow is a breaker that refuses nothing, for trying thresholds on live
 // traffic. Its circuit opens and closes as a real one's would, and it reports
-// the same decisions under its own name, with "would_reject" for "rejected".
+// the same decisions under its own name, with "would_reject" for "rejected" and
+// "would_hold" for "held".
 type Shadow struct{ base }
 
 // NewShadow returns a shadow breaker. Build reports any mistake in c.
 func NewShadow(c Config) *Shadow {
 	s := new(Shadow)
+	s.shadow = true
 	s.init(c)
 	return s
 }
@@ -30,6 +32,11 @@ func (s *Shadow) Reconfigure(next pipeline.Policy) bool {
 // Enter implements [pipeline.Policy]. A call that a real breaker would have
 // refused gets a ticket of no generation, so its result is not counted.
 func (s *Shadow) Enter(call *pipeline.Call) (pipeline.Ticket, error) {
+	if s.current.Load().mayHold() {
+		if v := s.ask(call); v.wait > 0 {
+			call.Report("would_hold", v.figures(0)...)
+		}
+	}
 	t, refuser := s.enter(call)
 	if refuser != nil {
 		refuser.refused.Add(1)

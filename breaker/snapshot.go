@@ -29,6 +29,13 @@ type Snapshot struct {
 	Calls, Failures, Slow int
 	ConsecutiveFailures   int
 
+	// Learnt is what an adaptive breaker knows of the dependency, or else nil.
+	Learnt *Learnt
+	// Suspicion is why a closed circuit is holding calls, or nil if it is not.
+	Suspicion *Suspicion
+	// Held is the number of calls that it is holding.
+	Held int
+
 	// Outage is the present one, or nil while the circuit is closed.
 	Outage *Outage
 	// History is the last 16 changes, oldest first. Failed probes fold into one
@@ -36,6 +43,22 @@ type Snapshot struct {
 	History []Change
 	// Peers is the group that the breaker has joined, or nil while it is alone.
 	Peers *PeerView
+}
+
+// Learnt is how a dependency usually behaves.
+type Learnt struct {
+	// Answer is the mean time of an answer, and Overdue the time after which one
+	// is late. Both are zero until the first.
+	Answer, Overdue time.Duration
+	// BadShare is the share of attempts that fail or are overdue, outside outages.
+	BadShare float64
+}
+
+// A Suspicion is the attempts since the last success, when chance cannot explain them.
+type Suspicion struct {
+	// Since is when the first of them went bad.
+	Since           time.Time
+	Failed, Overdue int
 }
 
 // An Outage lasts from when a closed circuit opens, through any failed probes,
@@ -48,6 +71,8 @@ type Outage struct {
 	Threshold float64
 	// Calls, Failures, Slow and ConsecutiveFailures are as they were then.
 	Calls, Failures, Slow, ConsecutiveFailures int
+	// Suspicion is what opened it, for CauseAllFailing and CauseNoAnswer.
+	Suspicion Suspicion
 	// Refused is the number of calls refused since. It leaves out those of an
 	// override that came later: see [Snapshot.RefusedByOverride].
 	Refused int64
@@ -60,8 +85,12 @@ func (c *circuit) newOutage() Outage {
 	thresholds := map[Cause]float64{
 		CauseFailureRate: config.FailureRate, CauseSlowRate: config.SlowRate, CauseConsecutiveFailures: float64(config.ConsecutiveFailures),
 	}
+	var suspicion Suspicion
+	if c.cause.learnt() {
+		suspicion = c.suspicion
+	}
 	return Outage{
-		Since: c.since, Cause: c.cause, Threshold: thresholds[c.cause],
+		Since: c.since, Cause: c.cause, Suspicion: suspicion, Threshold: thresholds[c.cause],
 		Calls: t.calls, Failures: t.failures, Slow: t.slow, ConsecutiveFailures: c.evidence.streak,
 	}
 }
@@ -82,6 +111,7 @@ func (b *base) Snapshot() (s Snapshot) {
 		s = c.snapshot()
 		return change
 	})
+	s.Held = int(b.held.Load())
 	if m := b.membership.Load(); m != nil {
 		s.Peers = new(m.peers.View())
 	}
@@ -100,6 +130,13 @@ func (c *circuit) snapshot() Snapshot {
 	} else {
 		s.NextProbe, s.Outage = c.refusal.NextProbe, new(c.outage)
 		s.Outage.Refused = c.outageRefused.Load()
+	}
+	if c.follower != nil {
+		a := c.follower.monitor.Assess(c.config.Hold)
+		s.Learnt = &Learnt{a.Usual, a.Patience, a.BadShare}
+		if a.Suspected && a.Since < a.Now && c.state == Closed && !s.Forced {
+			s.Suspicion = new(suspicionOf(a))
+		}
 	}
 	if s.Forced {
 		s.RefusedByOverride = c.refused.Load()

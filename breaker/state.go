@@ -21,6 +21,8 @@ const (
 	CauseFailureRate         Cause = "failure_rate"
 	CauseSlowRate            Cause = "slow_rate"
 	CauseConsecutiveFailures Cause = "consecutive_failures"
+	CauseAllFailing          Cause = "all_failing" // adaptive: attempts have failed, and none succeeded
+	CauseNoAnswer            Cause = "no_answer"   // adaptive: attempts have gone unanswered
 	CauseProbeFailed         Cause = "probe_failed"
 	CauseWaitOver            Cause = "wait_over"
 	CauseProbesSucceeded     Cause = "probes_succeeded"
@@ -33,3 +35,5 @@ const (
 	CausePeersForced    Cause = "peers_forced"
 	CausePeersReset     Cause = "peers_reset"
 )
+
+func (c Cause) learnt() bool { return c == CauseAllFailing || c == CauseNoAnswer }

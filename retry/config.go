@@ -33,6 +33,9 @@ type Config struct {
 	Budget Budget
 	// NoBudget lifts that limit.
 	NoBudget bool
+	// Adaptive goes by how recent retries have fared. Those that often succeed
+	// are not charged to the Budget, and those that never do are mostly skipped.
+	Adaptive bool
 }
 
 // A Budget keeps retries from multiplying the load on a failing dependency. It

@@ -19,6 +19,7 @@ type Reason string
 const (
 	ReasonAttempts   Reason = "attempts"    // MaxAttempts, or the end of a BackOff
 	ReasonBudget     Reason = "budget"      // the Budget is empty
+	ReasonFutile     Reason = "futile"      // under Adaptive, such retries have lately all failed
 	ReasonDeadline   Reason = "deadline"    // the wait would outlast the deadline
 	ReasonRetryAfter Reason = "retry_after" // the error asked for more than MaxDelay
 	ReasonCircuit    Reason = "circuit"     // the circuit opened, or the call is a probe
@@ -28,6 +29,7 @@ const (
 var explanations = map[Reason]string{
 	ReasonAttempts:   "no attempts left",
 	ReasonBudget:     "retry budget is empty",
+	ReasonFutile:     "recent retries have not helped",
 	ReasonDeadline:   "next wait would outlast the deadline",
 	ReasonRetryAfter: "RetryAfter is above MaxDelay",
 	ReasonCircuit:    "circuit allows no more",

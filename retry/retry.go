@@ -20,11 +20,12 @@ import (
 // Kind is the retry policy's kind.
 var Kind = pipeline.Kind{Name: "retry", Place: pipeline.PlaceRetry}
 
-// A Retry is the policy. Its state is its budget.
+// A Retry is the policy. Its state is its budget, and how its retries have fared.
 type Retry struct {
 	mistakes []pipeline.Mistake
 	config   atomic.Pointer[Config]
 	budget   budget.Budget
+	odds     odds
 }
 
 // New returns a retry policy. Build reports any mistake in c.
@@ -76,6 +77,9 @@ func (r *Retry) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 // Exit implements [pipeline.Policy].
 func (r *Retry) Exit(c *pipeline.Call, _ pipeline.Ticket) {
 	config := r.config.Load()
+	if config.Adaptive && c.Attempts() > 1 {
+		r.learn(c)
+	}
 	if c.Succeeded() {
 		r.budget.Earn(config.terms())
 		return
@@ -132,11 +136,36 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 	if left, ok := c.TimeLeft(); ok && delay >= left {
 		return 0, ReasonDeadline
 	}
-	if !config.NoBudget && !r.budget.Spend(config.terms()) {
-		return 0, ReasonBudget
+	if reason := r.pay(c, config, s); reason != "" {
+		return 0, reason
 	}
 	s.retries++
 	return delay, ""
+}
+
+// pay returns why a retry cannot be afforded, or "".
+func (r *Retry) pay(c *pipeline.Call, config *Config, s *schedule) Reason {
+	expected := unclear
+	if config.Adaptive {
+		s.after = failureOf(c.Result().Err)
+		expected = r.odds.outlook(s.after)
+	}
+	switch {
+	case expected == futile:
+		return ReasonFutile
+	case expected == unclear && !config.NoBudget && !r.budget.Spend(config.terms()):
+		return ReasonBudget
+	case config.Adaptive:
+		r.odds.begun(s.after)
+	}
+	return ""
+}
+
+// learn notes how the call's latest retry fared, if it came to an answer.
+func (r *Retry) learn(c *pipeline.Call) {
+	if s := pipeline.Local[schedule](c); s.retries > 0 && c.Result().End == pipeline.Returned {
+		r.odds.ended(s.after, c.Succeeded())
+	}
 }
 
 // spread returns up to a fifth more than a dependency asked for, so that the

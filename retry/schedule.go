@@ -10,6 +10,7 @@ import (
 // A schedule is one call's progress through its retries.
 type schedule struct {
 	retries     int
+	after       failure // what the latest one followed
 	delays      backoff.BackOff
 	exponential backoff.ExponentialBackOff
 }

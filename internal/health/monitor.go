@@ -1,0 +1,147 @@
+// Package health tells an outage from bad luck, by what has happened since a
+// dependency last answered. It has no settings: it learns what is usual.
+//
+// Times are readings of package clock.
+package health
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/clock"
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+// A Monitor watches the attempts sent to one dependency. It is safe for
+// concurrent use, and the zero value is ready.
+type Monitor struct {
+	// doubtful is whether enough has happened since the last success to be
+	// worth an assessment.
+	doubtful atomic.Bool
+
+	mu     sync.Mutex
+	usual  usual
+	run    run
+	bodies bodies
+}
+
+// A run is the attempts since the last success.
+type run struct {
+	inFlight []time.Duration // when each began, oldest first
+	// failed ended with an error in good time; unanswered were overdue by then.
+	failed, unanswered int
+	// Once one has ended badly: when the first went bad, when the last ended,
+	// and the latest that any of them began.
+	firstBad, lastBad, latestBegun time.Duration
+}
+
+func (r *run) ended() int { return r.failed + r.unanswered }
+
+// overdue returns how many of those in flight began by then.
+func (r *run) overdue(begunBy time.Duration) int {
+	n, _ := slices.BinarySearch(r.inFlight, begunBy+1)
+	return n
+}
+
+// Started notes an attempt. Ended must follow.
+func (m *Monitor) Started(at time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := &m.run
+	r.inFlight = append(r.inFlight, at)
+	for i := len(r.inFlight) - 1; i > 0 && r.inFlight[i-1] > at; i-- {
+		r.inFlight[i-1], r.inFlight[i] = at, r.inFlight[i-1]
+	}
+	m.publish()
+}
+
+// Ended takes in the result of the attempt that began at started. It reports
+// whether that was a success, which clears all suspicion.
+func (m *Monitor) Ended(started time.Duration, result *pipeline.Result) (succeeded bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	defer m.publish()
+	now := started + result.Waited
+	if result.End == pipeline.Returned && result.Health == pipeline.Healthy {
+		if !result.Provisional || m.bodies.trustHeaders(now) {
+			m.succeed(now, started)
+			m.usual.learnLatency(result.Waited, now)
+			return true
+		}
+	}
+
+	i, inRun := slices.BinarySearch(m.run.inFlight, started)
+	if inRun {
+		m.run.inFlight = slices.Delete(m.run.inFlight, i, i+1)
+	}
+	failed := result.End == pipeline.Returned && result.Health == pipeline.Unhealthy || result.End == pipeline.Panicked
+	switch gaveUp := result.End == pipeline.CallerTimedOut || result.End == pipeline.CallerCancelled; {
+	case failed && result.Waited < m.usual.patience():
+		m.run.noteBad(&m.run.failed, started, now, now)
+	case !inRun: // it went silent before the last success, so it is old news
+	case failed || gaveUp && m.usual.wasLeftWaiting(result):
+		m.run.noteBad(&m.run.unanswered, started, started+min(m.usual.patience(), result.Waited), now)
+	}
+	return false
+}
+
+// BodyEnded takes in the last word on a provisional success, which began at
+// started. It reports whether headers count as success again.
+func (m *Monitor) BodyEnded(started time.Duration, cut bool) (succeeded bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	defer m.publish()
+	now, distrusted := clock.Now(), m.bodies.distrusted()
+	if !cut {
+		if m.bodies = (bodies{}); distrusted {
+			m.succeed(now, started)
+		}
+		return distrusted
+	}
+	if m.bodies.noteCut(started, now); m.bodies.distrusted() {
+		m.run.noteBad(&m.run.failed, started, now, now)
+	}
+	return false
+}
+
+// Forget drops all suspicion, and keeps what has been learnt.
+func (m *Monitor) Forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.run, m.bodies = run{}, bodies{}
+	m.publish()
+}
+
+func (m *Monitor) succeed(now, started time.Duration) {
+	r := &m.run
+	bad := r.ended()
+	if len(r.inFlight) > 1 { // the rest can be overdue; this one has answered
+		begunBy := now - m.usual.patience()
+		if bad += r.overdue(begunBy); started <= begunBy && slices.Contains(r.inFlight, started) {
+			bad--
+		}
+	}
+	m.usual.learnRun(bad)
+	const keep = 16 // so that one burst does not cost memory for ever
+	if cap(r.inFlight) > keep {
+		r.inFlight = nil
+	}
+	r.inFlight, r.failed, r.unanswered = r.inFlight[:0], 0, 0
+}
+
+// noteBad counts an attempt that began, went bad and ended at these times.
+func (r *run) noteBad(count *int, began, bad, ended time.Duration) {
+	if r.ended() == 0 || bad-r.lastBad > staleAfter {
+		r.firstBad, r.latestBegun = bad, began
+	}
+	*count++
+	r.firstBad, r.lastBad, r.latestBegun = min(r.firstBad, bad), ended, max(r.latestBegun, began)
+}
+
+func (m *Monitor) publish() {
+	if doubtful := m.run.ended()+len(m.run.inFlight) >= fewestBad; doubtful != m.doubtful.Load() {
+		m.doubtful.Store(doubtful)
+	}
+}
