@@ -42,6 +42,7 @@ type Group struct {
 
 	mu         sync.Mutex
 	recipe     Recipe
+	standIns   map[pipeline.Policy]pipeline.Policy // running ones, for those that recipe shares
 	observers  []pipeline.Observer
 	ring       []*member
 	hand       int  // the next in ring to be considered for dropping
@@ -132,7 +133,7 @@ func (g *Group) find(key string) *pipeline.Pipeline {
 }
 
 func (g *Group) build(key string) (*pipeline.Pipeline, error) {
-	b := g.recipe(key)
+	b := g.builder(key)
 	if err := g.checkName(b); err != nil {
 		return nil, err
 	}
@@ -188,27 +189,4 @@ func (g *Group) Attach(o pipeline.Observer) {
 	for _, p := range g.alive() {
 		p.Attach(o)
 	}
-}
-
-// Update changes the recipe, and gives it to every pipeline as
-// [pipeline.Pipeline.Update] does. If it has a mistake for any, nothing changes.
-// Observers must not use the group when they hear of it.
-func (g *Group) Update(recipe Recipe) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	pipelines := g.alive()
-	builders := make([]*pipeline.Builder, len(pipelines))
-	for i, p := range pipelines {
-		builders[i] = recipe(p.Key())
-		if err := cmp.Or(g.checkName(builders[i]), builders[i].Validate()); err != nil {
-			return err
-		}
-	}
-	g.recipe = recipe
-	for i, p := range pipelines {
-		if err := p.Update(builders[i]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"reflect"
 	"slices"
 	"time"
 
@@ -80,8 +79,7 @@ func (g *Group) idle(p *pipeline.Pipeline) bool {
 }
 
 func (g *Group) shares(policy pipeline.Policy) bool {
-	// Only a pointer's equality means that the state is the same.
-	return reflect.TypeOf(policy).Kind() == reflect.Pointer && slices.Contains(g.overflow.Policies(), policy)
+	return slices.Contains(stateful(g.overflow.Policies()), policy)
 }
 
 func (g *Group) keep(p *pipeline.Pipeline, at int) {

@@ -11,6 +11,7 @@ type Builder struct {
 	classify  func(error) Class
 	// cautious is the opposite of Idempotent.
 	cautious bool
+	afresh   []Kind
 }
 
 // New starts a pipeline. The name is that of the dependency, and appears in
@@ -43,6 +44,17 @@ func (b *Builder) Without(k ...Kind) *Builder {
 	for _, kind := range k {
 		b.policies = slices.DeleteFunc(b.policies, isKind(kind))
 	}
+	return b
+}
+
+// Policies returns those given so far, outermost first.
+func (b *Builder) Policies() []Policy { return b.ordered() }
+
+// Afresh makes [Pipeline.Update] install the policies of these kinds as they
+// are, and leave the running ones untouched. It is for a pipeline that starts
+// or stops sharing a policy with another.
+func (b *Builder) Afresh(k ...Kind) *Builder {
+	b.afresh = append(b.afresh, k...)
 	return b
 }
 

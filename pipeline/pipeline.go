@@ -113,7 +113,7 @@ func (p *Pipeline) install(b *Builder) *plan {
 	for i := range old.stages {
 		s := &old.stages[i]
 		at := slices.IndexFunc(policies, isKind(s.policy.Kind()))
-		if r, ok := s.policy.(Reconfigurer); ok && at >= 0 && r.Reconfigure(policies[at]) {
+		if r, ok := s.policy.(Reconfigurer); ok && at >= 0 && !slices.Contains(b.afresh, s.policy.Kind()) && r.Reconfigure(policies[at]) {
 			policies[at] = s.policy
 		}
 	}

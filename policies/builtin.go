@@ -13,20 +13,23 @@ import (
 	"github.com/seawall-go/seawall/timeout"
 )
 
+const keyIdempotent = "idempotent"
+
 // builtin has one entry for each policy that a definition can name.
 var builtin = format{
-	newSection("timeout", Timeout.policies),
-	NewSection("bulkhead", bulkhead.New),
+	newSwitch(keyIdempotent),
+	newSection("timeout", Timeout.policies).withoutState(),
+	NewSection("bulkhead", bulkhead.New).zeroIsOffForBoth("max_queue", "max_wait"),
 	breakerSection("breaker", breaker.New),
 	breakerSection("shadow_breaker", breaker.NewShadow),
-	NewSection("retry", retry.New).Either("budget", "no_budget").Either("back_off", "delay").Either("back_off", "multiplier"),
-	NewSection("hedge", hedge.New),
+	NewSection("retry", retry.New).Either("budget", "no_budget").Either("back_off", "delay").Either("back_off", "multiplier").addingLoad(),
+	NewSection("hedge", hedge.New).ZeroIsOff("budget.per_second").addingLoad(),
 	NewSection("ratelimit", ratelimit.New).ZeroIsOff("max_wait"),
-	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate"),
+	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate").addingLoad(),
 }
 
 func breakerSection[P pipeline.Policy](key string, newPolicy func(breaker.Config) P) *Section {
-	return NewSection(key, newPolicy).Either("window_calls", "window_time").ZeroIsOff("grace", "open_jitter", "ramp_up")
+	return NewSection(key, newPolicy).Either("window_calls", "window_time").ZeroIsOff("grace", "open_jitter", "ramp_up").learning("open_for")
 }
 
 // Timeout is the Config of the section "timeout". Neither field has a default.

@@ -62,6 +62,12 @@ func (c *compiler) compile(documents reading) catalog {
 	for _, d := range documents {
 		byRank = append(byRank, c.layersOf(d, place{Origin: d.origin, rank: len(byRank)}))
 	}
+	defined := slices.Concat(byRank...)
+	for i, d := range documents {
+		if d.env.prefix != "" {
+			byRank[i+1] = c.layersOfEnv(d.env, place{Origin: d.origin, rank: i + 1}, defined)
+		}
+	}
 	for _, l := range slices.Concat(byRank...) {
 		c.declare(l)
 	}
@@ -75,11 +81,15 @@ func (c *compiler) compile(documents reading) catalog {
 	for _, d := range c.order {
 		all[d.id] = d.resolved
 		c.validate(d.resolved, !d.shared)
+		c.checkShares(d, c.sharesOf(d))
 	}
 	return all
 }
 
 func (c *compiler) layersOf(d document, at place) []*layer {
+	if d.env.prefix != "" {
+		return nil // until the names are known
+	}
 	if d.values != nil {
 		return c.layersOfValues(d.values, at)
 	}
@@ -144,6 +154,16 @@ func (c *compiler) linkOf(d *definition) (l *link, overlaid bool) {
 		}
 	}
 	return &link{}, false
+}
+
+// sharesOf returns the latest list of shares among d's layers.
+func (c *compiler) sharesOf(d *definition) []share {
+	for _, layer := range slices.Backward(c.layersSoFar(d)) {
+		if layer.shares != nil {
+			return layer.shares
+		}
+	}
+	return nil
 }
 
 // resolve brings d and its ancestors up to date, from the top down.
@@ -216,16 +236,32 @@ func (c *compiler) merge(d *definition) *resolved {
 	}
 	if d.resolved != nil && !r.orphan && !d.resolved.orphan {
 		r.keepLocks(d.resolved.locks)
+		c.narrow(r, d.resolved.limits)
 	}
+	if d.layers[0].at.isPreset() {
+		r.original = c.originalPreset(d.name)
+	}
+	r.takeShares(c.sharesOf(d), d.parent)
 	for _, l := range c.layersSoFar(d) {
-		r.flawed = r.flawed || l.flawed
-		for i, e := range l.edits {
-			r.sections[e.section] = r.sections[e.section].with(&l.edits[i])
-		}
-		if l.at.rank <= c.rank {
-			r.addLocks(l.locks)
-		}
+		c.mergeLayer(r, l)
 	}
 	c.enforceLocks(r)
 	return r
+}
+
+func (c *compiler) mergeLayer(r *resolved, l *layer) {
+	var inherited []*merged
+	if len(r.limits)+len(l.limits) > 0 {
+		inherited = slices.Clone(r.sections)
+	}
+	r.flawed = r.flawed || l.flawed
+	r.apply(l)
+	for _, e := range l.edits {
+		c.keepWorking(r, e.section, l.shared)
+	}
+	if l.at.rank <= c.rank {
+		c.narrow(r, l.limits)
+		c.clamp(r, l, inherited)
+		r.addLocks(l.locks)
+	}
 }

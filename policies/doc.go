@@ -3,13 +3,14 @@
 //
 // [Standard] is the quickest start, and [Extend] changes single settings of a
 // preset. A [Registry] reads definitions from YAML or
-// JSON files, from an [io/fs.FS] or from Go values:
+// JSON files, from an [io/fs.FS], from Go values or from the environment:
 //
 //	version: 1
 //	policies:                 # definitions to share: no state
 //	  company:
 //	    extends: standard
 //	    timeout: {attempt: 2s, total: 8s}
+//	    limits: {timeout.total: {max: 8s}}   # heirs may only tighten it
 //	  money:
 //	    extends: company
 //	    retry: off

@@ -18,6 +18,8 @@ type Explanation struct {
 	Origin Origin
 	// Extends is its parent, if any.
 	Extends string
+	// Idempotent says whether a lost answer is retried. Its Key is empty.
+	Idempotent Value
 	// Chain has its policies, outermost first.
 	Chain []Stage
 	// Absent has the sections that are off because a source says so, or that
@@ -34,6 +36,8 @@ type Stage struct {
 	Origin Origin
 	// Lock is where the whole section was locked, or zero.
 	Lock Origin
+	// SharedWith is the pipeline whose own policy this is, if it is another's.
+	SharedWith string
 	// Values has the fields that have a value, defaults included.
 	Values []Value
 }
@@ -49,6 +53,14 @@ type Value struct {
 	Origin  Origin
 	// Lock is where the field, or its section, was locked, or zero.
 	Lock Origin
+	// Min and Max are its limits, each zero if it has none.
+	Min, Max Bound
+}
+
+// A Bound is one limit of a [Value].
+type Bound struct {
+	Value  slog.Value
+	Origin Origin
 }
 
 // Explain returns the definitions that the sources have: the shared ones, and
@@ -69,7 +81,11 @@ func (r *Registry) Explain() []Explanation {
 func (r *resolved) explain(id id) Explanation {
 	e := Explanation{Name: id.name, Shared: id.shared, Origin: r.at.Origin, Extends: r.parent}
 	for section, m := range r.sections {
-		stage := Stage{Section: m.key, Origin: m.at.Origin, Lock: r.lockOn(section, -1)}
+		stage := Stage{Section: m.key, Origin: m.at.Origin, Lock: r.lockOn(section, -1), SharedWith: r.ownerOf(section)}
+		if m.key == keyIdempotent {
+			e.Idempotent = Value{Value: slog.BoolValue(m.on), Default: stage.Origin == Origin{}, Origin: stage.Origin, Lock: stage.Lock}
+			continue
+		}
 		policies := m.policies()
 		if len(policies) == 0 && cmp.Or(stage.Origin, stage.Lock) != (Origin{}) {
 			e.Absent = append(e.Absent, stage)
@@ -100,10 +116,18 @@ func (r *resolved) explainValues(section int, p pipeline.Policy, siblings bool) 
 		}
 		s := m.settings[f]
 		v := Value{Key: m.fields[f].key, Value: value, Default: !s.isSet(), Lock: r.lockOn(section, f)}
+		v.Min, v.Max = r.limitOf(section, f, keyMin).explain(), r.limitOf(section, f, keyMax).explain()
 		if s != nil && !s.cleared {
 			v.Origin = s.at.Origin
 		}
 		values = append(values, v)
 	}
 	return values
+}
+
+func (l *limit) explain() Bound {
+	if l == nil {
+		return Bound{}
+	}
+	return Bound{slog.AnyValue(l.value.Interface()), l.at.Origin}
 }

@@ -3,6 +3,7 @@ package policies
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
@@ -66,7 +67,10 @@ func (d Definition) Builder(name string, o ...pipeline.Observer) *pipeline.Build
 	} else if d.Extends != "" {
 		c.add(alone.layers[0].at, keyExtends, "no preset is named %s%s", shown(d.Extends), c.hint(keyExtends, d.Extends, presetNames))
 	}
-	b := c.merge(alone).builder(name)
+	alone.resolved = c.merge(alone)
+	b := alone.resolved.builder(name)
+	c.checkLimits(alone.resolved, true)
+	c.checkShares(alone, alone.layers[0].shares)
 	if len(c.problems) > 0 {
 		b.Use(mistaken(c.problems))
 	}
@@ -87,7 +91,7 @@ func (mistaken) Exit(*pipeline.Call, pipeline.Ticket)          {}
 func (m mistaken) Validate() []pipeline.Mistake {
 	mistakes := make([]pipeline.Mistake, len(m))
 	for i, p := range m {
-		mistakes[i].Want = p.Message
+		mistakes[i].Want = Problem{Key: strings.TrimPrefix(p.Key, keyPipelines+"."), Message: p.Message}.String()
 	}
 	return mistakes
 }

@@ -13,6 +13,8 @@ type format []*Section
 const (
 	keyExtends = "extends"
 	keyLocked  = "locked"
+	keyLimits  = "limits"
+	keyShares  = "shares"
 )
 
 func (f format) with(own []*Section) (format, error) {
@@ -20,10 +22,15 @@ func (f format) with(own []*Section) (format, error) {
 		if s.err != nil {
 			return nil, s.err
 		}
-		if _, taken := f.section(s.key); taken || s.key == keyExtends || s.key == keyLocked {
+		// A key that the format gained after its first release may be a program's own.
+		switch at, taken := f.section(s.key); {
+		case taken && slices.Contains(builtin, f[at]) && originalKeys[s.key] == nil && !f[at].isSwitch:
+			f = slices.Replace(slices.Clone(f), at, at+1, s)
+		case taken || s.key == keyExtends || s.key == keyLocked:
 			return nil, fmt.Errorf("policies: section %q: that key is taken", s.key)
+		default:
+			f = append(slices.Clip(f), s)
 		}
-		f = append(slices.Clip(f), s)
 	}
 	return f, nil
 }

@@ -64,7 +64,7 @@ func (r *Registry) makeGroup(name string, config keyed.Config) (g *keyed.Group, 
 	if c.validate(d, true); c.err() != nil {
 		return nil, false, c.err()
 	}
-	if g, err = keyed.New(r.recipe(name, d), config); err != nil {
+	if g, err = keyed.New(r.recipe(name, d, nil), config); err != nil {
 		return nil, false, err
 	}
 	if added, err = r.addGroup(&groupEntry{g, definition, config}); err != nil {
@@ -73,8 +73,8 @@ func (r *Registry) makeGroup(name string, config keyed.Config) (g *keyed.Group, 
 	return g, added, nil
 }
 
-func (r *Registry) recipe(name string, d *resolved) keyed.Recipe {
-	return func(string) *pipeline.Builder { return r.builder(name, d) }
+func (r *Registry) recipe(name string, d, old *resolved) keyed.Recipe {
+	return func(string) *pipeline.Builder { return r.builder(name, d, old, r.running) }
 }
 
 // RegisterGroup is [Registry.Register] for a group that was built in code.

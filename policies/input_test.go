@@ -86,6 +86,7 @@ func TestMistakesInADefinition(t *testing.T) {
 		"retry: {ratio: 0.1}":                          "retry.ratio: unknown key: it belongs under budget",
 		"retry: {no_budget: true, budget: {burst: 1}}": "retry.no_budget: is true, but cannot be used with a budget",
 		"bulkhead: {tolerance: 2}":                     "bulkhead.tolerance: is 2, but needs adaptive",
+		"bulkhead: {max_queue: 5, max_wait: 0}":        "bulkhead.max_wait: is zero, which leaves no use for max_queue",
 		"ratelimit: {burst: 2}":                        "ratelimit.per_second: must be set",
 		"ratelimit: {per_second: many}":                "ratelimit.per_second: many is not a number",
 		"extends: [standard, write]":                   "extends: must be one name",
@@ -219,6 +220,8 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		"byte order mark":  "\ufeff" + windows,
 		"UTF-16":           string(wide),
 		"comments":         "# ours\n" + strings.ReplaceAll(clean, "\n", "  # why\n\n"),
+		"YAML 1.1":         "%YAML 1.1\n---\n" + clean,
+		"YAML 1.2":         "\ufeff# ours\r\n\r\n%YAML 1.2\r\n---\r\n" + windows,
 		"markers":          "---\n" + clean + "---\n",
 		"tabs":             strings.ReplaceAll(clean, "  ", "\t"),
 		"empty lists":      clean + "policies:\n",
@@ -247,6 +250,7 @@ pipelines:
 var version1 = []string{"testdata/v1/everything.yaml", "testdata/v1/service.json"}
 
 func TestFilesOfVersion1ReadAsTheyAlwaysHave(t *testing.T) {
+	policies.UsePresets(t, policies.OriginalPresets)
 	r, err := policies.Load(version1...)
 	testkit.Is(t, err)
 	want, err := os.ReadFile("testdata/v1/pipelines.txt")
@@ -257,7 +261,7 @@ func TestFilesOfVersion1ReadAsTheyAlwaysHave(t *testing.T) {
 func samples(tb testing.TB) []string {
 	tb.Helper()
 	texts := []string{v1 + "x-a: &a {retry: on}\npolicies: {a: {<<: *a, locked: [retry]}}\npipelines: {p: {extends: a}, q: *a}"}
-	for _, path := range version1 {
+	for _, path := range append(version1, "testdata/v1/bounded.yaml") {
 		text, err := os.ReadFile(path)
 		testkit.Is(tb, err)
 		texts = append(texts, string(text))

@@ -36,6 +36,8 @@ type layer struct {
 	extends *link // or nil, to keep the parent of an earlier layer
 	edits   []edit
 	locks   []lock
+	limits  []*limit
+	shares  []share // or nil, to keep those of an earlier layer
 	// flawed is set if something was left out because it was wrong.
 	flawed bool
 }
@@ -61,6 +63,8 @@ type setting struct {
 	at    place
 	// cleared tells a field that something else unset from one that was named.
 	cleared bool
+	// zeroed is set if it is unset because a file wrote zero.
+	zeroed bool
 }
 
 func (s *setting) isSet() bool { return s != nil && s.value.IsValid() }

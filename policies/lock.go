@@ -2,8 +2,6 @@ package policies
 
 import (
 	"fmt"
-	"log/slog"
-	"reflect"
 	"slices"
 )
 
@@ -14,13 +12,14 @@ type lock struct {
 	target
 	at     place
 	frozen *merged // nil in a layer
+	twin   *merged // frozen's, if it has one
 }
 
 // addLocks freezes targets as they are now. The first lock on a target stays.
 func (r *resolved) addLocks(locks []lock) {
 	for _, l := range locks {
 		if !slices.ContainsFunc(r.locks, func(held *lock) bool { return held.target == l.target }) {
-			l.frozen = r.sections[l.section]
+			l.frozen, l.twin = r.sections[l.section], r.twin(l.section)
 			r.locks = append(r.locks, &l)
 		}
 	}
@@ -54,7 +53,8 @@ func (r *resolved) lockOn(section, field int) Origin {
 func (c *compiler) enforceLocks(r *resolved) {
 	var broken []*lock
 	for _, l := range r.locks {
-		if r.sections[l.section] != l.frozen && !c.holds(l, r) {
+		if now := r.sections[l.section]; now != l.frozen && !l.keptBy(c.viewOf(l.frozen), c.viewOf(now)) && !l.heldOriginally(r) {
+			c.reportBroken(l, r)
 			broken = append(broken, l)
 		}
 	}
@@ -63,7 +63,11 @@ func (c *compiler) enforceLocks(r *resolved) {
 	}
 }
 
-func (c *compiler) holds(l *lock, r *resolved) bool {
+func (l *lock) keptBy(was, is *view) bool {
+	return (was.on == is.on || is.on && l.scope != "") && !slices.ContainsFunc(is.scopes[l.scope], func(f int) bool { return !was.same(is, f) })
+}
+
+func (c *compiler) reportBroken(l *lock, r *resolved) {
 	now := r.sections[l.section]
 	was, is := c.viewOf(l.frozen), c.viewOf(now)
 	refuse := func(at place, key, change string) {
@@ -76,10 +80,10 @@ func (c *compiler) holds(l *lock, r *resolved) bool {
 	switch {
 	case was.on && !is.on:
 		refuse(now.at, now.key, "switches "+now.key+" off")
-		return false
+		return
 	case !was.on && is.on && l.scope == "":
 		refuse(now.at, now.key, "switches "+now.key+" on")
-		return false
+		return
 	}
 	var blamed []place
 	for _, f := range now.scopes[l.scope] {
@@ -89,17 +93,16 @@ func (c *compiler) holds(l *lock, r *resolved) bool {
 		// One edit can change many fields that it does not name. Once is enough.
 		if at, key := now.blame(l.frozen, f); key != now.key || !slices.Contains(blamed, at) {
 			blamed = append(blamed, at)
-			refuse(at, key, fmt.Sprintf("changes %s from %s to %s", join(now.key, now.fields[f].key), was.text(f), is.text(f)))
+			refuse(at, key, fmt.Sprintf("changes %s from %s to %s", now.path(f), was.text(f), is.text(f)))
 		}
 	}
-	return blamed == nil
 }
 
 // blame returns what most likely made a field differ from how it was.
 func (m *merged) blame(was *merged, f int) (at place, key string) {
 	differs := func(f int) bool { return m.settings[f] != nil && !m.settings[f].sameValue(was.settings[f]) }
 	if s := m.settings[f]; differs(f) && !s.cleared {
-		return s.at, join(m.key, m.fields[f].key)
+		return s.at, m.path(f)
 	} else if s != nil && s.cleared && s != was.settings[f] {
 		return s.at, m.key
 	}
@@ -110,35 +113,4 @@ func (m *merged) blame(was *merged, f int) (at place, key string) {
 		}
 	}
 	return at, m.key
-}
-
-// A view is what a merged section comes to once its policies are made.
-type view struct {
-	*merged
-	on     bool // a timeout section with no field makes no policy
-	values []slog.Value
-}
-
-func (c *compiler) viewOf(m *merged) *view {
-	v := c.views[m]
-	if v == nil {
-		policies := m.policies()
-		v = &view{m, len(policies) > 0, m.inForce(policies...)}
-		c.views[m] = v
-	}
-	return v
-}
-
-func (v *view) same(other *view, f int) bool {
-	if !fitsInFiles(v.fields[f].typ) {
-		return v.settings[f].sameValue(other.settings[f])
-	}
-	return reflect.DeepEqual(v.values[f].Any(), other.values[f].Any())
-}
-
-func (v *view) text(f int) string {
-	if v.values[f].Any() == nil {
-		return "off"
-	}
-	return shown(v.values[f].String())
 }

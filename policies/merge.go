@@ -16,6 +16,12 @@ type resolved struct {
 	parent   string
 	sections []*merged // by their place in the format
 	locks    []*lock
+	limits   []*limit // the tightest on each side of a field
+	shares   []share
+	// depth counts the ancestors, in a row, that it shares with.
+	depth int
+	// original is its preset as first released. See compat.go.
+	original *resolved
 	// moved is the latest link, here or above, that replaced an earlier one.
 	moved *link
 	// orphan is set if an ancestor is missing, and flawed if anything else is.
@@ -33,8 +39,9 @@ type merged struct {
 func newResolved(f format) *resolved {
 	r := &resolved{sections: make([]*merged, len(f))}
 	for i, s := range f {
-		r.sections[i] = &merged{Section: s, settings: make([]*setting, len(s.fields))}
+		r.sections[i] = &merged{Section: s, on: s.isSwitch, settings: make([]*setting, len(s.fields))}
 	}
+	r.original = r
 	return r
 }
 
@@ -44,9 +51,19 @@ func (r *resolved) heir() *resolved {
 	return &heir
 }
 
+func (r *resolved) apply(l *layer) {
+	for i, e := range l.edits {
+		r.sections[e.section] = r.sections[e.section].with(&l.edits[i])
+	}
+}
+
+func (r *resolved) idempotent() bool {
+	return slices.ContainsFunc(r.sections, func(m *merged) bool { return m.key == keyIdempotent && m.on })
+}
+
 // builder returns one with new policies, and so with state of its own.
 func (r *resolved) builder(name string) *pipeline.Builder {
-	b := pipeline.New(name).Idempotent(false)
+	b := pipeline.New(name).Idempotent(r.idempotent())
 	for _, m := range r.sections {
 		b.Use(m.policies()...)
 	}
@@ -54,7 +71,8 @@ func (r *resolved) builder(name string) *pipeline.Builder {
 }
 
 func (r *resolved) sameSettings(other *resolved) bool {
-	return slices.EqualFunc(r.sections, other.sections, func(a, b *merged) bool {
+	sameShare := func(a, b share) bool { return a.section == b.section && a.owner == b.owner }
+	return slices.EqualFunc(r.shares, other.shares, sameShare) && slices.EqualFunc(r.sections, other.sections, func(a, b *merged) bool {
 		return a.on == b.on && slices.EqualFunc(a.settings, b.settings, (*setting).sameValue)
 	})
 }
@@ -86,31 +104,47 @@ func (m *merged) policies() []pipeline.Policy {
 	if !m.on {
 		return nil
 	}
+	return m.make(m.asConfig())
+}
+
+// asConfig returns a new Config. Its lists are copies, which a policy may keep.
+func (m *merged) asConfig() reflect.Value {
 	config := reflect.New(m.config).Elem()
 	for i, s := range m.settings {
-		if s.isSet() {
-			config.FieldByIndex(m.fields[i].index).Set(s.value)
+		if !s.isSet() {
+			continue
 		}
+		v := s.value
+		if v.Kind() == reflect.Slice {
+			v = reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v)
+		}
+		config.FieldByIndex(m.fields[i].index).Set(v)
 	}
-	return m.make(config)
+	return config
 }
 
 // inForce returns each field's value as the section's policies have it, defaults
 // included. One that has none is the zero Value.
 func (m *merged) inForce(policies ...pipeline.Policy) []slog.Value {
+	var described []slog.Attr
+	for _, p := range policies {
+		if d, ok := p.(pipeline.Describer); ok {
+			described = append(described, d.Settings()...)
+		}
+	}
+	return m.valuesWith(described)
+}
+
+func (m *merged) valuesWith(described []slog.Attr) []slog.Value {
 	values := make([]slog.Value, len(m.fields))
 	for i, s := range m.settings {
 		if s.isSet() {
 			values[i] = slog.AnyValue(s.value.Interface())
 		}
 	}
-	for _, p := range policies {
-		if d, ok := p.(pipeline.Describer); ok {
-			for _, attr := range d.Settings() {
-				if f, ok := m.field(attr.Key); ok {
-					values[f] = attr.Value
-				}
-			}
+	for _, attr := range described {
+		if f, ok := m.field(attr.Key); ok {
+			values[f] = attr.Value
 		}
 	}
 	return values

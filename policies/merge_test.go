@@ -73,6 +73,10 @@ func TestMerging(t *testing.T) {
 			"pipelines: {p: {extends: standard, chaos: {error_rate: 1}}}",
 			"pipelines: {p: {breaker: {grace: 0s}, chaos: {error_rate: 0}, ratelimit: {per_second: 1, max_wait: 0}}}",
 		}, []string{"!grace", "!error_rate", "!max_wait"}},
+		{"no wait is no queue", []string{"pipelines: {p: {extends: background, bulkhead: {max_wait: 0}}}"}, []string{"!max_queue", "!max_wait"}},
+		{"no queue is no wait", []string{
+			"pipelines: {q: {bulkhead: {max_wait: 1s}}, p: {extends: q, bulkhead: {max_queue: 0}}}",
+		}, []string{"!max_queue", "!max_wait"}},
 		{"a budget that is off is none", []string{"pipelines: {p: {extends: standard, retry: {budget: off}}}"}, []string{"no_budget=true", "!burst"}},
 		{"a budget comes back", []string{
 			"pipelines: {q: {retry: {budget: off}}, p: {extends: q, retry: {budget: {ratio: 0.2}}}}",

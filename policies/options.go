@@ -50,6 +50,15 @@ func WithValues(v Values) Option {
 	return func(o *options) { o.sources = append(o.sources, func() []document { return []document{d} }) }
 }
 
+// WithEnv adds the environment variables that start with prefix and an
+// underscore as a source. With "SHOP", SHOP_ORDER_API_RETRY_MAX_ATTEMPTS=2 sets
+// retry.max_attempts for order-api, which another source must define. Locks and
+// limits bind them as they do a file. A variable that has the prefix and names
+// no setting, or could name two, is a mistake.
+func WithEnv(prefix string) Option {
+	return func(o *options) { o.sources = append(o.sources, envSource(prefix)) }
+}
+
 // WithSections lets definitions use policies of your own. See [NewSection].
 func WithSections(s ...*Section) Option {
 	return func(o *options) { o.sections = append(o.sections, s...) }

@@ -25,6 +25,8 @@ type parser struct {
 	file   place
 	layer  *layer          // the one being read, if any
 	places func() []string // the format's targets, found once
+	// noLines is set for the value of a variable.
+	noLines bool
 }
 
 func (p *parser) at(n *yaml.Node) place {
@@ -32,7 +34,13 @@ func (p *parser) at(n *yaml.Node) place {
 	if p.layer != nil {
 		at = p.layer.at
 	}
-	at.Line = n.Line
+	return p.onLine(at, n.Line)
+}
+
+func (p *parser) onLine(at place, line int) place {
+	if !p.noLines {
+		at.Line = line
+	}
 	return at
 }
 
@@ -128,8 +136,12 @@ func (p *parser) definition(l *layer, d pair) {
 			p.extends(e)
 		case e.key.Value == keyLocked:
 			p.locked(e)
+		case e.key.Value == keyLimits:
+			p.limits(e)
+		case e.key.Value == keyShares:
+			p.shares(e)
 		default:
-			p.unknownKey(e.key, "", append(p.format.keys(), keyExtends, keyLocked), p.places())
+			p.unknownKey(e.key, "", append(p.format.keys(), keyExtends, keyLocked, keyLimits, keyShares), p.places())
 		}
 	}
 }
@@ -155,6 +167,47 @@ func (p *parser) locked(e pair) {
 	}
 }
 
+func (p *parser) limits(all pair) {
+	if all.value.Kind != yaml.MappingNode {
+		p.wrong(all.key, keyLimits, "must be a mapping, such as {timeout.total: {max: 8s}}, not %s", describe(all.value))
+		return
+	}
+	for _, e := range p.pairs(all.value, keyLimits) {
+		l, ok := p.limitOn(e.key.Value, p.at(e.key))
+		if !ok {
+			continue
+		}
+		path := join(keyLimits, e.key.Value)
+		if e.value.Kind != yaml.MappingNode || len(e.value.Content) == 0 {
+			p.wrong(e.key, path, "must have a min, a max or both, as in {max: 8s}")
+			continue
+		}
+		for _, side := range p.pairs(e.value, path) {
+			switch key := side.key.Value; {
+			case key != keyMin && key != keyMax:
+				p.unknownKey(side.key, path, []string{keyMin, keyMax}, nil)
+			case !isWord(side.value):
+				p.wrong(side.key, join(path, key), "must be a single value, not %s", describe(side.value))
+			default:
+				p.addLimit(p.layer, l, key, side.value.Value, p.at(side.key))
+			}
+		}
+	}
+}
+
+func (p *parser) shares(e pair) {
+	if p.layer.shares = []share{}; isOff(e.value, false) {
+		return
+	}
+	for _, n := range items(e.value) {
+		if isWord(n) {
+			p.addShare(p.layer, n.Value, p.at(n))
+		} else {
+			p.wrong(n, keyShares, "must list policies, such as [breaker], not %s", describe(n))
+		}
+	}
+}
+
 func (p *parser) section(section int, e pair) {
 	s, ed := p.format[section], edit{section: section, at: p.at(e.key)}
 	switch on, isSwitch := switchOf(e.value); {
@@ -162,6 +215,9 @@ func (p *parser) section(section int, e pair) {
 		return
 	case isSwitch:
 		ed.off = !on
+	case s.isSwitch:
+		p.wrong(e.key, s.key, "must be true or false, not %s", describe(e.value))
+		return
 	case e.value.Kind == yaml.MappingNode:
 		p.fields(&ed, "", e.value)
 	default:
@@ -200,7 +256,8 @@ func (p *parser) field(ed *edit, f int, e pair) {
 		p.wrong(e.key, path, "has no value: give it one, or write off to unset it")
 	case !p.decode(v, e.value, path):
 	case v.IsZero() && s.fields[f].zeroIsOff:
-		ed.unset([]int{f}, p.at(e.key))
+		ed.settings = append(ed.settings, &setting{field: f, at: p.at(e.key), zeroed: true})
+		ed.unset(s.fields[f].partners, p.at(e.key))
 	case v.IsZero() && (v.CanInt() || v.CanUint() || v.CanFloat()) && !isText(v.Type()):
 		p.wrong(e.key, path, "must not be zero: write a positive value, or off to unset it")
 	default:

@@ -13,9 +13,10 @@ import (
 
 // An Origin is where something was written.
 type Origin struct {
-	// File is a policy file, a Go source file, or a preset: "preset standard".
+	// File is a policy file, a Go source file, a preset ("preset standard") or
+	// a variable ("env SHOP_ORDERS_RETRY").
 	File string
-	// Line counts from 1. It is zero for a preset, or for a file as a whole.
+	// Line counts from 1. It is zero for a preset, a variable, or a file as a whole.
 	Line int
 }
 
@@ -75,6 +76,9 @@ type place struct {
 	// owner is the path of the definition, such as "pipelines.payments".
 	owner string
 }
+
+// isPreset reports whether no source is behind p: it is a preset's, or nowhere.
+func (p place) isPreset() bool { return p.rank == 0 }
 
 const maxProblems = 1000
 

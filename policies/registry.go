@@ -162,6 +162,21 @@ func (r *Registry) announce(pipelines []*pipeline.Pipeline, groups []*keyed.Grou
 	}
 }
 
-func (r *Registry) builder(name string, d *resolved) *pipeline.Builder {
-	return d.builder(name).Observe(r.observers...).Classify(r.classify)
+// running is a [directory] of the registry's pipelines.
+func (r *Registry) running(name string) *pipeline.Pipeline {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e := r.pipelines[name]; e != nil {
+		return e.pipeline
+	}
+	return nil
+}
+
+// builder returns one for d, to build with or to follow old, which may be nil.
+func (r *Registry) builder(name string, d, old *resolved, find directory) *pipeline.Builder {
+	b := d.builder(name).Replace(d.borrowed(find)...).Afresh(d.sharedKinds()...)
+	if old != nil {
+		b.Afresh(old.sharedKinds()...)
+	}
+	return b.Observe(r.observers...).Classify(r.classify)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/seawall-go/seawall/pipeline"
@@ -133,44 +132,6 @@ func (r *Registry) checkNames(c *compiler, next catalog) {
 			c.add(r.catalog[id{name, false}].at, "", stillInUse)
 		}
 	}
-}
-
-// prepare builds the pipelines that are new, and readies updates for those whose
-// settings differ. The rest are not touched.
-func (r *Registry) prepare(c *compiler, next catalog) changes {
-	var plan changes
-	valid := func(d *resolved, err error) bool {
-		if err != nil { // such as two sections that make policies of one kind
-			c.add(d.at, "", "%s", strings.Join(strings.Fields(err.Error()), " "))
-		}
-		return err == nil
-	}
-	for _, id := range next.ids() {
-		switch d, old := next[id], r.catalog[id]; {
-		case id.shared:
-		case old == nil:
-			if p, err := r.builder(id.name, d).Build(); valid(d, err) {
-				plan.added = append(plan.added, p)
-			}
-		case !d.sameSettings(old):
-			if b := r.builder(id.name, d); valid(d, b.Validate()) {
-				r.mu.Lock()
-				p := r.pipelines[id.name].pipeline
-				r.mu.Unlock()
-				plan.changed, plan.updates = append(plan.changed, id.name), append(plan.updates, func() error { return p.Update(b) })
-			}
-		}
-	}
-	for _, e := range r.groupEntries() {
-		if d := next[e.definition]; d != nil && !d.sameSettings(r.catalog[e.definition]) {
-			if recipe := r.recipe(e.definition.name, d); valid(d, recipe("").Validate()) {
-				plan.changed, plan.updates = append(plan.changed, e.definition.name), append(plan.updates, func() error { return e.group.Update(recipe) })
-			}
-		}
-	}
-	slices.Sort(plan.changed)
-	plan.changed = slices.Compact(plan.changed)
-	return plan
 }
 
 // commit makes next the registry's catalog, unless c has found a mistake.

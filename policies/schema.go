@@ -2,14 +2,13 @@ package policies
 
 import (
 	"encoding/json"
-	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // Schema returns a JSON Schema of the files that r reads, for editors. It is
 // made from the same structs as the loader, and has any sections of your own.
-// It checks keys and types; ranges, parents and locks are left to [New].
+// It checks keys and types; ranges, parents, locks and limits are left to [New].
 func (r *Registry) Schema() ([]byte, error) {
 	definitions := func(description string) *jsonschema.Schema {
 		return &jsonschema.Schema{
@@ -23,25 +22,53 @@ func (r *Registry) Schema() ([]byte, error) {
 	file.PatternProperties = map[string]*jsonschema.Schema{"^" + prefixOwn: {}}
 	file.Definitions = map[string]*jsonschema.Schema{"definition": r.format.schema()}
 	addProperty(file, keySchema, &jsonschema.Schema{Type: "string"})
-	addProperty(file, keyVersion, &jsonschema.Schema{Enum: []any{json.Number(version)}})
+	addProperty(file, keyVersion, &jsonschema.Schema{Enum: []any{json.Number(version), version, version + ".0"}})
 	addProperty(file, keyPolicies, definitions("Definitions to share. They have no state."))
 	addProperty(file, keyPipelines, definitions("One for each dependency, each with its own state."))
 	return json.MarshalIndent(file, "", "  ")
 }
 
 func (f format) schema() *jsonschema.Schema {
-	definition, target := closedObject(), &jsonschema.Schema{}
-	addProperty(definition, keyExtends, orOff(&jsonschema.Schema{
-		Description: "The definition or preset to start from.", Type: "string", Examples: anys(presetNames()),
-	}))
-	target.Enum = anys(f.targets())
-	addProperty(definition, keyLocked, &jsonschema.Schema{
-		Description: "What nothing that extends or overlays this may change.", Type: "array", Items: target,
-	})
+	definition := closedObject()
+	describe := func(key, description string, s *jsonschema.Schema) {
+		if _, isOwn := f.section(key); !isOwn || key == keyIdempotent {
+			s.Description = description
+			addProperty(definition, key, s)
+		}
+	}
+	parent := textSchema()
+	parent.Examples = anys(presetNames())
+	describe(keyExtends, "The definition or preset to start from.", parent)
+	describe(keyIdempotent, "Whether calls are safe to run twice, so that a lost answer is retried.", onOrOff())
+	describe(keyLocked, "What nothing that extends or overlays this may change.", listOf(&jsonschema.Schema{Enum: anys(f.targets())}))
+	describe(keyLimits, "The least and the most that fields may be, here and in all that extends or overlays this.", f.limitsSchema())
+	describe(keyShares, "The policies for which a pipeline uses its parent's own, state and all.", orOff(listOf(&jsonschema.Schema{Enum: anys(f.stateful())})))
 	for _, s := range f {
-		addProperty(definition, s.key, &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.schema(""), onOrOff()}})
+		if !s.isSwitch {
+			addProperty(definition, s.key, anyOf(s.schema(""), onOrOff()))
+		}
 	}
 	return definition
+}
+
+func (f format) limitsSchema() *jsonschema.Schema {
+	limits := closedObject()
+	limits.PatternProperties = map[string]*jsonschema.Schema{}
+	for _, s := range f {
+		if s.ignored {
+			limits.PatternProperties["^"+s.key+`\.`] = &jsonschema.Schema{}
+		}
+		for i, field := range s.fields {
+			if field.isAmount() {
+				sides := closedObject()
+				sides.MinProperties = new(1)
+				addProperty(sides, keyMin, typeSchema(field.typ))
+				addProperty(sides, keyMax, field.valueSchema())
+				addProperty(limits, s.path(i), sides)
+			}
+		}
+	}
+	return limits
 }
 
 func (s *Section) schema(scope string) *jsonschema.Schema {
@@ -51,38 +78,12 @@ func (s *Section) schema(scope string) *jsonschema.Schema {
 	object := closedObject()
 	for _, key := range s.keysUnder(scope) {
 		if f, ok := s.field(join(scope, key)); ok {
-			addProperty(object, key, s.fields[f].schema())
+			addProperty(object, key, orOff(s.fields[f].valueSchema()))
 		} else {
 			addProperty(object, key, orOff(s.schema(join(scope, key))))
 		}
 	}
 	return object
-}
-
-func (f field) schema() *jsonschema.Schema {
-	schema := typeSchema(f.typ)
-	if !f.zeroIsOff && (schema.Type == "integer" || schema.Type == "number") {
-		schema.Not = &jsonschema.Schema{Enum: []any{0}}
-	}
-	return orOff(schema)
-}
-
-func typeSchema(t reflect.Type) *jsonschema.Schema {
-	switch {
-	case t == durationType:
-		return &jsonschema.Schema{Type: "string", Pattern: `^((\d+\.?\d*|\.\d+) *(ns|us|µs|ms|s|m|h) *)+$`, Examples: []any{"250ms", "2s"}}
-	case isText(t) || t.Kind() == reflect.String:
-		return &jsonschema.Schema{Type: "string"}
-	case t.Kind() == reflect.Bool:
-		return onOrOff()
-	case t.Kind() == reflect.Slice:
-		return &jsonschema.Schema{Type: "array", Items: typeSchema(t.Elem())}
-	case t.Kind() == reflect.Map:
-		return &jsonschema.Schema{Type: "object", AdditionalProperties: typeSchema(t.Elem())}
-	case reflect.Zero(t).CanFloat():
-		return &jsonschema.Schema{Type: "number"}
-	}
-	return &jsonschema.Schema{Type: "integer"}
 }
 
 func closedObject() *jsonschema.Schema {
@@ -94,12 +95,6 @@ func closedObject() *jsonschema.Schema {
 
 func addProperty(object *jsonschema.Schema, key string, value *jsonschema.Schema) {
 	object.Properties[key], object.PropertyOrder = value, append(object.PropertyOrder, key)
-}
-
-func onOrOff() *jsonschema.Schema { return &jsonschema.Schema{Enum: []any{"on", "off", true, false}} }
-
-func orOff(s *jsonschema.Schema) *jsonschema.Schema {
-	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s, {Enum: []any{"off", false}}}}
 }
 
 func anys(words []string) []any {

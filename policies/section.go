@@ -22,6 +22,12 @@ type Section struct {
 	scopes map[string][]int
 	// ignored is set if nothing is known of the section but its key.
 	ignored bool
+	// isSwitch is set for a key that is only on or off, and makes no policy.
+	isSwitch  bool
+	stateless bool
+	// addsLoad is set if a pipeline does less without the policy, which is then
+	// within any most.
+	addsLoad bool
 	// err is a mistake in the declaration, for New to report.
 	err error
 }
@@ -35,6 +41,10 @@ type field struct {
 	// rivals are the fields that setting this one clears.
 	rivals    []int
 	zeroIsOff bool
+	// partners are the fields that a zero unsets along with this one.
+	partners []int
+	// learnt is set if the policy chooses a value as it runs, when it has none.
+	learnt bool
 }
 
 // NewSection declares a section for a policy of your own, for [WithSections].
@@ -58,6 +68,13 @@ func NewSection[Config any, P pipeline.Policy](key string, newPolicy func(Config
 func IgnoredSection(key string) *Section {
 	s := newSection(key, func(struct{}) []pipeline.Policy { return nil })
 	s.ignored = true
+	return s
+}
+
+// newSwitch declares a key that is on until a definition switches it off.
+func newSwitch(key string) *Section {
+	s := newSection(key, func(struct{}) []pipeline.Policy { return nil })
+	s.isSwitch, s.stateless = true, true
 	return s
 }
 
@@ -124,6 +141,34 @@ func (s *Section) ZeroIsOff(keys ...string) *Section {
 	return s
 }
 
+// zeroIsOffForBoth is ZeroIsOff for two keys that make one thing, which a zero
+// for either switches off: a queue has a length and a wait.
+func (s *Section) zeroIsOffForBoth(a, b string) *Section {
+	for key, other := range map[string]string{a: b, b: a} {
+		for _, f := range s.declared(key) {
+			s.fields[f].partners = s.scopes[other]
+		}
+	}
+	return s.ZeroIsOff(a, b)
+}
+
+func (s *Section) learning(key string) *Section {
+	for _, f := range s.declared(key) {
+		s.fields[f].learnt = true
+	}
+	return s
+}
+
+func (s *Section) withoutState() *Section {
+	s.stateless = true
+	return s
+}
+
+func (s *Section) addingLoad() *Section {
+	s.addsLoad = true
+	return s
+}
+
 // declared returns the fields of a key that a declaration names.
 func (s *Section) declared(key string) []int {
 	if key == "" || s.scopes[key] == nil {
@@ -138,6 +183,14 @@ func (s *Section) field(key string) (int, bool) {
 		return scope[0], true
 	}
 	return 0, false
+}
+
+// path returns a field's full key, such as "retry.budget.ratio".
+func (s *Section) path(f int) string { return join(s.key, s.fields[f].key) }
+
+func (s *Section) isList(key string) bool {
+	f, ok := s.field(key)
+	return ok && s.fields[f].typ.Kind() == reflect.Slice && !isText(s.fields[f].typ)
 }
 
 // keysUnder returns the keys that a file can put directly under a scope.

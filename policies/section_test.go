@@ -120,8 +120,18 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 	testkit.Is(t, err)
 
 	cases := map[string]bool{v1 + gateFile: true, "pipelines: {}": false, "version: 2": false, v1 + "x-a: 1": true, v1 + "a: 1": false}
-	cases[v1+only("chaos: {error_rate: 0}")] = true
-	for _, path := range version1 {
+	cases["version: '1'"] = true
+	for _, good := range []string{
+		"chaos: {error_rate: 0}", "bulkhead: {max_concurrent: 1_000}", `bulkhead: {max_concurrent: "50"}`, `bulkhead: {max_concurrent: "1e3"}`,
+		"bulkhead: {max_wait: 0}", "bulkhead: {max_wait: 0s}", "breaker: {grace: 0}", `breaker: {failure_rate: "0.5"}`, "breaker: {grace: No}",
+		"retry: {no_jitter: yes}", `retry: {no_jitter: "true"}`, "retry: OFF", "retry: Yes", "retry: {budget: no}", "retry: {delay: 1 s}",
+		"locked: retry", "extends: no-one-else}, no-one-else: {", "extends: false", "idempotent: yes", "locked: [idempotent]",
+		"gate: {tenants: x}", "gate: {tenants: [1, x]}", "gate: {tenants: []}", "gate: {country: 33}", "shares: []", "shares: off",
+		`limits: {retry.max_attempts: {min: 0, max: "3"}}`, "limits: {}",
+	} {
+		cases[v1+only(good)] = true
+	}
+	for _, path := range append(version1, "testdata/v1/restated.yaml", "testdata/v1/bounded.yaml") {
 		text, err := os.ReadFile(path)
 		testkit.Is(t, err)
 		cases[string(text)] = true
@@ -129,6 +139,9 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 	for _, bad := range []string{
 		"retyr: off", "retry: {delay: 5}", "retry: {delay: soon}", "retry: {max_attempts: 0}", "retry: {max_attempts: 1.5}",
 		"retry: {budget: {size: 1}}", "breaker: {on_change: x}", "locked: [retyr]", "timeout: 2s", "gate: {hook: x}",
+		"retry: {delay: 0s}", "retry: {delay: 0}", `retry: {max_attempts: "0"}`, `retry: {max_attempts: "010"}`, `retry: {max_attempts: "2.5"}`,
+		"retry: {no_jitter: 1}", "retry: maybe", "breaker: {failure_rate: 50%}", "breaker: {grace: 1}", "locked: retyr", "idempotent: {}",
+		"shares: [timeout]", "limits: {timeout.total: {}}", "limits: {timeout.total: {max: 8}}", "limits: {timeout: {max: 8s}}",
 	} {
 		cases[v1+only(bad)] = false
 	}
@@ -140,4 +153,15 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 			t.Errorf("want valid = %v for %s\nschema: %v\nloader: %v", want, text, schemaErr, loadErr)
 		}
 	}
+}
+
+func TestEachPipelineHasItsOwnCopyOfAList(t *testing.T) {
+	d := newDisk("pipelines: {p: {gate: {tenants: [x, y]}}, q: {extends: p}}")
+	r := d.load(t, withGate)
+	before := find[*gate](t, get(t, r, "q"))
+	find[*gate](t, get(t, r, "p")).config.Tenants[0] = "changed"
+	testkit.Is(t, r.Reload())
+	testkit.Equal(t, "untouched by the reload", find[*gate](t, get(t, r, "q")), before)
+	testkit.Equal(t, "in force", fmt.Sprint(before.config.Tenants), "[x y]")
+	testkit.Equal(t, "explained", r.Explain()[0].Chain[0].Values[0].Value.String(), "[x y]")
 }

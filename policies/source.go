@@ -19,16 +19,18 @@ var errTooLarge = errors.New("it is larger than the limit of 8 MB: split it into
 // A source yields documents, afresh each time.
 type source func() []document
 
-// A document is a file as it was read at one moment, or Go values.
+// A document is a file or the environment as it was read at one moment, or Go values.
 type document struct {
 	origin Origin
 	text   []byte
 	values *Values
+	env    environment
 	err    error
 }
 
 func (d document) equal(other document) bool {
-	return d.origin == other.origin && bytes.Equal(d.text, other.text) && fmt.Sprint(d.err) == fmt.Sprint(other.err)
+	return d.origin == other.origin && bytes.Equal(d.text, other.text) &&
+		slices.Equal(d.env.variables, other.env.variables) && fmt.Sprint(d.err) == fmt.Sprint(other.err)
 }
 
 // A reading is every document of a registry, in order.

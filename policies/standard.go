@@ -14,7 +14,7 @@ import (
 
 // presets are the definitions that every registry starts with.
 var presets = map[string]Definition{
-	"standard": {Set: []Settings{
+	"standard": {Off: []string{keyIdempotent}, Set: []Settings{
 		Set("timeout", Timeout{Attempt: 10 * time.Second, Total: 35 * time.Second}),
 		Set("bulkhead", bulkhead.Config{}),
 		Set("breaker", breaker.Config{WindowCalls: 50, Grace: time.Second}),
@@ -33,6 +33,9 @@ var presets = map[string]Definition{
 	"write": {Extends: "standard", Off: []string{"retry"}},
 }
 
+// presetOrigin starts the File of a preset's Origin.
+const presetOrigin = "preset "
+
 func isPreset(name string) bool {
 	_, ok := presets[name]
 	return ok
@@ -43,7 +46,7 @@ func presetNames() []string { return slices.Sorted(maps.Keys(presets)) }
 func (c *compiler) presetLayers() []*layer {
 	var layers []*layer
 	for _, name := range presetNames() {
-		layers = append(layers, c.layerOf(id{name, true}, presets[name], place{Origin: Origin{File: "preset " + name}}))
+		layers = append(layers, c.layerOf(id{name, true}, presets[name], place{Origin: Origin{File: presetOrigin + name}}))
 	}
 	return layers
 }

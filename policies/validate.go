@@ -51,9 +51,21 @@ func (c *compiler) validateAlone(e *edit) {
 		return
 	}
 	m := c.blank.sections[e.section].with(e)
+	c.checkPartners(m.Section, e)
 	for _, wrong := range m.mistakes() {
 		if m.sets(wrong.field) && wrong.others == nil {
 			c.addMistake(m, wrong)
+		}
+	}
+}
+
+// checkPartners refuses a zero beside a value for what that zero switches off.
+func (c *compiler) checkPartners(section *Section, e *edit) {
+	for _, zero := range e.settings {
+		for _, s := range e.settings {
+			if zero.zeroed && s.isSet() && slices.Contains(section.fields[zero.field].partners, s.field) {
+				c.add(zero.at, section.path(zero.field), "is zero, which leaves no use for %s: take that out, or write off to go by it alone", section.fields[s.field].key)
+			}
 		}
 	}
 }
@@ -66,17 +78,27 @@ func (c *compiler) validate(r *resolved, used bool) {
 		if !m.on {
 			continue
 		}
-		mistakes, ok := c.mistakes[m]
-		if !ok {
-			mistakes = m.mistakes()
-			c.mistakes[m] = mistakes
-		}
-		for _, wrong := range mistakes {
-			if whole || m.sets(wrong.field) && (wrong.others == nil || slices.ContainsFunc(wrong.others, m.sets)) {
+		for _, wrong := range c.mistakesOf(m) {
+			if whole || m.isCertain(wrong) {
 				c.addMistake(m, wrong)
 			}
 		}
 	}
+	c.checkLimits(r, whole)
+}
+
+func (c *compiler) mistakesOf(m *merged) []mistake {
+	mistakes, ok := c.mistakes[m]
+	if !ok {
+		mistakes = m.mistakes()
+		c.mistakes[m] = mistakes
+	}
+	return mistakes
+}
+
+// isCertain reports whether a mistake is in what m says, not in what it leaves out.
+func (m *merged) isCertain(wrong mistake) bool {
+	return m.sets(wrong.field) && (wrong.others == nil || slices.ContainsFunc(wrong.others, m.sets))
 }
 
 func (m *merged) sets(field int) bool { return field >= 0 && m.settings[field].isSet() }

@@ -1,10 +1,12 @@
 package policies
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"runtime"
 	"slices"
+	"time"
 )
 
 // Values are definitions written in Go. They are laid out as a file is, and
@@ -28,6 +30,27 @@ type Definition struct {
 	Set []Settings
 	// Locked names policies and fields that nothing may change afterwards.
 	Locked []string
+	// Limits bound fields, here and in all that extends or overlays this.
+	Limits []Limit
+	// Idempotent says that the pipeline's functions are safe to run twice, so that
+	// a lost answer is retried. False keeps what is inherited: a preset says no.
+	Idempotent bool
+	// Shares names policies, such as "breaker", for which a pipeline uses its
+	// parent's own, state and all.
+	Shares []string
+}
+
+// A Limit is the least or the most that a field of a [Definition] may be.
+type Limit struct{ path, side, value string }
+
+// AtMost returns a limit, as in AtMost("timeout.total", 8*time.Second).
+func AtMost[T int | float64 | time.Duration](path string, most T) Limit {
+	return Limit{path, keyMax, fmt.Sprint(most)}
+}
+
+// AtLeast returns a limit, as in AtLeast("breaker.min_calls", 10).
+func AtLeast[T int | float64 | time.Duration](path string, least T) Limit {
+	return Limit{path, keyMin, fmt.Sprint(least)}
 }
 
 // Settings are one section of a [Definition].
@@ -75,6 +98,20 @@ func (c *compiler) layerOf(name id, d Definition, at place) *layer {
 			e.switchOff(c.format[t.section], t.scope, at)
 			l.edits = append(l.edits, e)
 		}
+	}
+	if section, _ := c.format.section(keyIdempotent); d.Idempotent {
+		l.edits = append(l.edits, edit{section: section, at: at})
+	}
+	for _, given := range d.Limits {
+		if bound, ok := c.limitOn(given.path, at); ok {
+			c.addLimit(l, bound, given.side, given.value, at)
+		}
+	}
+	if d.Shares != nil {
+		l.shares = []share{}
+	}
+	for _, key := range d.Shares {
+		c.addShare(l, key, at)
 	}
 	for _, s := range d.Set {
 		if at.Line != 0 && s.origin.Line != 0 { // a preset has no lines

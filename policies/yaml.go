@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -11,12 +12,16 @@ import (
 	"go.yaml.in/yaml/v4/plugin/tabindent"
 )
 
+// version12 matches the directive %YAML 1.2, where the library wants 1.1. Values
+// are read from their text, so the two mean the same here.
+var version12 = regexp.MustCompile(`\A(\x{FEFF}?(?:[ \t]*(?:#.*)?\r?\n)*%YAML[ \t]+1\.)2\b`)
+
 // load returns the file's one document, or nil once it has reported why not.
 // It loads nodes, for their lines. The library leaves it to the user of nodes
 // to look for duplicate keys and runaway aliases.
 func (p *parser) load(text []byte) *yaml.Node {
 	var documents []yaml.Node
-	if err := yaml.Load(joinSurrogates(text), &documents, yaml.WithAllDocuments(), yaml.WithPlugin(tabindent.New())); err != nil {
+	if err := yaml.Load(version12.ReplaceAll(joinSurrogates(text), []byte("${1}1")), &documents, yaml.WithAllDocuments(), yaml.WithPlugin(tabindent.New())); err != nil {
 		p.syntaxError(err, text)
 		return nil
 	}
@@ -52,7 +57,7 @@ func (p *parser) syntaxError(err error, text []byte) {
 			message += ", at " + excerpt(text, at.Line)
 		}
 	}
-	p.add(at, "", "not valid YAML or JSON: %s", message)
+	p.add(p.onLine(p.file, at.Line), "", "not valid YAML or JSON: %s", message)
 }
 
 // excerpt quotes a line and the one before, where the cause often is. Quoting

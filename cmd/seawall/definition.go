@@ -52,13 +52,18 @@ func (d definition) duration(path string) time.Duration { return get[time.Durati
 
 func (d definition) count(path string) int64 { return get[int64](d, path) }
 
-// originOf returns the line of the first of paths that a file sets or, failing
+// originOf returns the line of the first of paths that a source sets or, failing
 // that, of the definition.
 func (d definition) originOf(paths ...string) policies.Origin {
 	for _, path := range paths {
-		if origin := d.value(path).Origin; origin.Line != 0 {
+		if origin := d.value(path).Origin; isStated(origin) {
 			return origin
 		}
 	}
 	return d.Origin
+}
+
+// isStated reports whether origin is in a file or a variable, and not a preset.
+func isStated(origin policies.Origin) bool {
+	return origin.Line != 0 || strings.HasPrefix(origin.File, "env ")
 }

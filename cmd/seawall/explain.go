@@ -88,20 +88,30 @@ func (d definition) print(w io.Writer) {
 	fmt.Fprint(w, "\n\n")
 	for i, stage := range d.Chain {
 		label := fmt.Sprintf("%d. %s", i+1, stage.Section)
+		if stage.SharedWith != "" {
+			fmt.Fprintf(w, "  %s\tshared\t\twith %s, state and all\n", label, stage.SharedWith)
+			label = ""
+		}
 		if len(stage.Values) == 0 {
 			fmt.Fprintf(w, "  %s\ton\t\t%s\n", label, provenance(stage.Origin, false, stage.Lock))
 		}
 		for _, v := range stage.Values {
-			fmt.Fprintf(w, "  %s\t%s\t%v\t%s\n", label, v.Key, v.Value, provenance(v.Origin, v.Default, v.Lock))
+			fmt.Fprintf(w, "  %s\t%s\t%v\t%s\n", label, v.Key, v.Value, provenance(v.Origin, v.Default, v.Lock)+bounds(v))
 			label = ""
 		}
 	}
 	for _, stage := range d.Absent {
 		fmt.Fprintf(w, "     %s\toff\t\t%s\n", stage.Section, provenance(stage.Origin, false, stage.Lock))
 	}
+	if v := d.Idempotent; d.has("retry") || isStated(v.Origin) || isStated(v.Lock) {
+		fmt.Fprintf(w, "     idempotent\t%v\t\t%s\n", v.Value, provenance(v.Origin, v.Default, v.Lock))
+	}
 	fmt.Fprintf(w, "\n  Longest call:\t%s\n  Retries add:\t%s\n", d.longestText(), d.retriesText())
 	if d.has("hedge") {
 		fmt.Fprintf(w, "  Hedges add:\t%s to each try; %s\n", count(int(d.racers()-1), "attempt"), d.budgetText("hedge", "calls"))
+	}
+	for _, e := range d.effects() {
+		fmt.Fprintf(w, "  %s:\t%s\n", e.topic, e.text)
 	}
 }
 
@@ -119,6 +129,17 @@ func provenance(origin policies.Origin, isDefault bool, lock policies.Origin) st
 		parts = append(parts, "locked at "+lock.String())
 	}
 	return strings.Join(parts, ", ")
+}
+
+func bounds(v policies.Value) string {
+	var text string
+	if v.Min.Origin.File != "" {
+		text += fmt.Sprintf(", at least %v by %v", v.Min.Value, v.Min.Origin)
+	}
+	if v.Max.Origin.File != "" {
+		text += fmt.Sprintf(", at most %v by %v", v.Max.Value, v.Max.Origin)
+	}
+	return text
 }
 
 func (d definition) longestText() string {

@@ -13,12 +13,13 @@ type (
 		Pipelines []jsonPipeline `json:"pipelines"`
 	}
 	jsonPipeline struct {
-		Name    string       `json:"name"`
-		Shared  bool         `json:"shared,omitzero"`
-		Origin  jsonOrigin   `json:"origin"`
-		Extends string       `json:"extends,omitzero"`
-		Chain   []jsonPolicy `json:"chain"`
-		Off     []jsonPolicy `json:"off"`
+		Name       string       `json:"name"`
+		Shared     bool         `json:"shared,omitzero"`
+		Origin     jsonOrigin   `json:"origin"`
+		Extends    string       `json:"extends,omitzero"`
+		Chain      []jsonPolicy `json:"chain"`
+		Off        []jsonPolicy `json:"off"`
+		Idempotent jsonSetting  `json:"idempotent"`
 		// These are null where there is no limit.
 		LongestCall        *float64    `json:"longest_call_seconds"`
 		LongestCallIfAsked *float64    `json:"longest_call_with_retry_after_seconds"`
@@ -26,12 +27,14 @@ type (
 		RetryBudget        *jsonBudget `json:"retry_budget"`
 		HedgeBudget        *jsonBudget `json:"hedge_budget"`
 		Warnings           []string    `json:"warnings"`
+		Effects            []string    `json:"effects"`
 	}
 	jsonPolicy struct {
-		Policy   string        `json:"policy"`
-		Origin   jsonOrigin    `json:"origin,omitzero"`
-		Locked   jsonOrigin    `json:"locked,omitzero"`
-		Settings []jsonSetting `json:"settings,omitzero"`
+		Policy     string        `json:"policy"`
+		Origin     jsonOrigin    `json:"origin,omitzero"`
+		Locked     jsonOrigin    `json:"locked,omitzero"`
+		SharedWith string        `json:"shared_with,omitzero"`
+		Settings   []jsonSetting `json:"settings,omitzero"`
 	}
 	jsonSetting struct {
 		Key     string     `json:"key"`
@@ -39,6 +42,12 @@ type (
 		Default bool       `json:"default,omitzero"`
 		Origin  jsonOrigin `json:"origin,omitzero"`
 		Locked  jsonOrigin `json:"locked,omitzero"`
+		Min     *jsonBound `json:"min,omitzero"`
+		Max     *jsonBound `json:"max,omitzero"`
+	}
+	jsonBound struct {
+		Value  any        `json:"value"`
+		Origin jsonOrigin `json:"origin"`
 	}
 	jsonOrigin struct {
 		File string `json:"file"`
@@ -59,7 +68,10 @@ func jsonOf(definitions []definition) jsonOutput {
 			Chain: jsonPolicies(d.Chain), Off: jsonPolicies(d.Absent),
 			LongestCall: finite(d.longestCall()), LongestCallIfAsked: finite(d.longestCallIfAsked()),
 			MaxAttempts: d.tries() * d.racers(), RetryBudget: d.budget("retry"), HedgeBudget: d.budget("hedge"),
-			Warnings: []string{},
+			Idempotent: jsonOfValue("idempotent", d.Idempotent), Warnings: []string{}, Effects: []string{},
+		}
+		for _, e := range d.effects() {
+			p.Effects = append(p.Effects, e.topic+": "+e.text)
 		}
 		for _, w := range d.warnings() {
 			p.Warnings = append(p.Warnings, w.message)
@@ -72,13 +84,24 @@ func jsonOf(definitions []definition) jsonOutput {
 func jsonPolicies(stages []policies.Stage) []jsonPolicy {
 	all := []jsonPolicy{}
 	for _, stage := range stages {
-		p := jsonPolicy{Policy: stage.Section, Origin: jsonOrigin(stage.Origin), Locked: jsonOrigin(stage.Lock)}
+		p := jsonPolicy{Policy: stage.Section, Origin: jsonOrigin(stage.Origin), Locked: jsonOrigin(stage.Lock), SharedWith: stage.SharedWith}
 		for _, v := range stage.Values {
-			p.Settings = append(p.Settings, jsonSetting{v.Key, plain(v.Value), v.Default, jsonOrigin(v.Origin), jsonOrigin(v.Lock)})
+			p.Settings = append(p.Settings, jsonOfValue(v.Key, v))
 		}
 		all = append(all, p)
 	}
 	return all
+}
+
+func jsonOfValue(key string, v policies.Value) jsonSetting {
+	return jsonSetting{key, plain(v.Value), v.Default, jsonOrigin(v.Origin), jsonOrigin(v.Lock), jsonOfBound(v.Min), jsonOfBound(v.Max)}
+}
+
+func jsonOfBound(b policies.Bound) *jsonBound {
+	if b.Origin.File == "" {
+		return nil
+	}
+	return &jsonBound{plain(b.Value), jsonOrigin(b.Origin)}
 }
 
 // budget returns that of a section, or nil if it has none.

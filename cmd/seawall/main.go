@@ -1,7 +1,7 @@
 // Seawall checks, explains and times policy files.
 //
 //	seawall check FILE...
-//	seawall explain FILE... [--pipeline NAME] [--json]
+//	seawall explain FILE... [--pipeline NAME] [--env PREFIX] [--json]
 //	seawall schema
 //	seawall bench FILE... [--pipeline NAME]
 //
@@ -36,6 +36,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		root.Version = info.Main.Version
 	}
 	root.PersistentFlags().StringSliceVar(&l.ignored, "ignore-section", nil, "pass over the section with this `key`, which is your program's own")
+	root.PersistentFlags().StringVar(&l.envPrefix, "env", "", "apply the environment variables with this `prefix` over the files, as policies.WithEnv does")
 	root.AddCommand(checkCommand(&l), explainCommand(&l), schemaCommand(&l), benchCommand(&l))
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -54,10 +55,16 @@ func run(args []string, stdout, stderr io.Writer) int {
 }
 
 // A loader reads files as a program would.
-type loader struct{ ignored []string }
+type loader struct {
+	ignored   []string
+	envPrefix string
+}
 
 func (l *loader) load(files []string) (*policies.Registry, error) {
 	options := []policies.Option{policies.WithFiles(files...)}
+	if l.envPrefix != "" {
+		options = append(options, policies.WithEnv(l.envPrefix))
+	}
 	for _, key := range l.ignored {
 		options = append(options, policies.WithSections(policies.IgnoredSection(key)))
 	}

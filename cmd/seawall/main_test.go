@@ -119,20 +119,23 @@ func TestExplainShowsTheChainAndWhereEachValueCameFrom(t *testing.T) {
 	files(t, company, "pipelines:\n  p:\n    extends: company\n    breaker: off\n    retry: {delay: 1s}\n  q: {}")
 	testkit.Equal(t, "output", seawall(t, 0, "explain a.yaml b.yaml --pipeline p"), `p (b.yaml:3), extends company
 
-  1. timeout   total              8s    a.yaml:5, locked at a.yaml:6
-  2. bulkhead  max_concurrent     1000  default
-  3. retry     max_attempts       3     default
-               delay              1s    b.yaml:6
-               multiplier         2     default
-               max_delay          10s   default
-               budget.burst       20    preset standard
-               budget.ratio       0.15  default
-               budget.per_second  1     preset standard
-  4. timeout   attempt            2s    a.yaml:5
-     breaker   off                      b.yaml:5
+  1. timeout     total              8s    a.yaml:5, locked at a.yaml:6
+  2. bulkhead    max_concurrent     1000  default
+  3. retry       max_attempts       3     default
+                 delay              1s    b.yaml:6
+                 multiplier         2     default
+                 max_delay          10s   default
+                 budget.burst       20    preset standard
+                 budget.ratio       0.15  default
+                 budget.per_second  1     preset standard
+  4. timeout     attempt            2s    a.yaml:5
+     breaker     off                      b.yaml:5
+     idempotent  false                    preset standard
 
-  Longest call:  8s
-  Retries add:   2 attempts to a call; in all, 15% of successful calls, plus 20 at once and then 1 a second
+  Longest call:   8s
+  Retries add:    2 attempts to a call; in all, 15% of successful calls, plus 20 at once and then 1 a second
+  A lost answer:  not retried, unless it is marked Repeatable or an adapter knows that it is safe
+  Over gRPC:      a call that was sent is retried only if its method is known to be idempotent
 `)
 	says(t, seawall(t, 0, "explain a.yaml b.yaml"), "p (b.yaml:3)", "q (b.yaml:7) Longest call: no limit")
 	says(t, seawall(t, 0, "explain a.yaml"), "company (a.yaml:3)", "6.45s, or 8s if the dependency asks")
@@ -211,5 +214,33 @@ func TestAMistakeOnTheCommandLineIsNamed(t *testing.T) {
 		"bench a.yaml --time 0s":           "--time must be positive",
 	} {
 		says(t, seawall(t, 1, line), want)
+	}
+}
+
+func TestExplainShowsVariablesLimitsAndShares(t *testing.T) {
+	files(t, `policies: {company: {extends: standard, limits: {timeout.total: {max: 8s}}}}
+pipelines: {order-api: {extends: company, idempotent: true}, export: {extends: order-api, shares: [breaker]}}`)
+	t.Setenv("SHOP_ORDER_API_TIMEOUT_TOTAL", "300ms")
+	says(t, seawall(t, 0, "explain a.yaml --pipeline export"), "total 8s a.yaml:2, at most 8s by a.yaml:2", "shared with order-api", "idempotent true a.yaml:3")
+	says(t, seawall(t, 0, "explain a.yaml --env SHOP"), "total 300ms env SHOP_ORDER_API_TIMEOUT_TOTAL, at most 8s")
+	says(t, seawall(t, 0, "explain a.yaml --env SHOP --json"), `"origin": { "file": "env SHOP_ORDER_API_TIMEOUT_TOTAL" }, "max": { "value": "8s"`,
+		`"shared_with": "order-api"`, `"idempotent": { "key": "idempotent", "value": true`)
+	says(t, seawall(t, 0, "check a.yaml --env SHOP"), "env SHOP_ORDER_API_TIMEOUT_TOTAL: warning: ")
+	t.Setenv("SHOP_ORDER_API_QUOTA_DAILY", "5")
+	says(t, seawall(t, 1, "check a.yaml --env SHOP"), "env SHOP_ORDER_API_QUOTA_DAILY: pipelines.order-api has no setting")
+	seawall(t, 0, "check a.yaml --env SHOP --ignore-section quota")
+}
+
+func TestExplainTellsOfEffectsThatSettingsDoNotShow(t *testing.T) {
+	for _, c := range []struct{ with, without, want string }{
+		{"ratelimit: {per_second: 5}", "ratelimit: {per_second: 5, max_wait: 1s}", "refused at once"},
+		{"extends: standard, timeout: {total: 60s}", "extends: standard, timeout: {attempt: 20s, total: 60s}", "is cut at timeout.attempt, 10s (preset standard), though timeout.total is 1m0s"},
+		{"extends: standard", "extends: write", "only if its method is known to be idempotent"},
+		{"extends: standard", "extends: standard, idempotent: true", "A lost answer: not retried"},
+	} {
+		files(t, only(c.with), only(c.without))
+		says(t, seawall(t, 0, "explain a.yaml"), c.want)
+		says(t, strings.Join(explainJSON(t, "a.yaml").Effects, " "), c.want)
+		testkit.Equal(t, c.without, strings.Contains(strings.Join(explainJSON(t, "b.yaml").Effects, " "), c.want), false)
 	}
 }

@@ -73,7 +73,7 @@ func (d definition) warnOfSurprises(warn warnFunc) {
 	}
 	for _, stage := range d.Chain {
 		for _, v := range stage.Values {
-			if v.Default && v.Origin.Line != 0 {
+			if v.Default && isStated(v.Origin) {
 				warn(v.Origin, "off does not lift %s.%s: it goes back to its default, %v", stage.Section, v.Key, v.Value)
 			}
 		}

@@ -25,6 +25,10 @@ func appendFields(list []slog.Attr, prefix string, config reflect.Value) []slog.
 			list = appendFields(list, key+".", v)
 		case reflect.Func, reflect.Interface:
 			list = append(list, slog.String(key, "custom"))
+		case reflect.Slice: // a copy, so that whoever gets it cannot change the policy's
+			if v.Len() > 0 {
+				list = append(list, slog.Any(key, reflect.AppendSlice(reflect.Zero(v.Type()), v).Interface()))
+			}
 		default:
 			list = append(list, slog.Any(key, v.Interface()))
 		}
