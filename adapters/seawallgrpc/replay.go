@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -39,9 +40,20 @@ func (s *stream) openResendable(p *pipeline.Pipeline) {
 	go func() {
 		defer close(s.settled)
 		defer func() { s.replay.panicked = recover() }()
+		growStack()
 		s.last, s.done, s.openErr = pipeline.Open(s.ctx, p, s.tryUntilFirstMessage)
 	}()
 	s.awaitOpen()
+}
+
+// growStack gives a new goroutine the stack that opening a stream needs, while
+// there is nothing on it to copy. Growing by steps, deep inside gRPC, costs more
+// than all of the pipeline's work.
+//
+//go:noinline
+func growStack() {
+	var frame [12 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (s *stream) tryUntilFirstMessage(ctx context.Context) (*attempt, error) {
