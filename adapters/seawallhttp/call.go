@@ -155,7 +155,7 @@ func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLef
 		if neverLeft = d.neverLeft(err); neverLeft {
 			c.mayHaveRun.Add(-1)
 		} else if x.timedOut() {
-			c.retirer.failed(c.request)
+			c.retirer.failed(&x.request)
 		}
 		return neverLeft, c.judgeError(x, d.cause(err))
 	}
@@ -166,11 +166,11 @@ func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLef
 		}
 	}()
 	err, judged = c.judgeResponse(x), true
-	noteProtocol(c.next(), c.request, x.response)
+	noteProtocol(c.next(), &x.request, x.response)
 	if err != nil && x.blamesServer() {
-		c.retirer.failed(c.request)
+		c.retirer.failed(&x.request)
 	} else {
-		c.retirer.answered(c.request)
+		c.retirer.answered(&x.request)
 	}
 	switch {
 	case err == nil:

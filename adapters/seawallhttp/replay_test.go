@@ -168,6 +168,7 @@ func TestAWriteWithAnEmptyKeyIsSentOnceOnAUsedConnection(t *testing.T) {
 	})
 }
 
+//nolint:staticcheck // the client of x/net is deprecated, and still in use
 func TestAWriteOverXNetIsResentOnlyIfDeclined(t *testing.T) {
 	for name, body := range map[string]func() io.Reader{
 		"no body": func() io.Reader { return nil },

@@ -19,29 +19,54 @@ type boundedBody struct {
 	ctx  context.Context
 	// ended is whether nothing more is awaited from the client.
 	ended atomic.Bool
+
+	// unread is what is left of the last read into buffer, and err its error.
+	buffer *bodyBuffer
+	unread []byte
+	err    error
 }
 
 // A read that is given up may still write to its buffer, so that is not the
 // handler's.
-var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+type bodyBuffer [32 << 10]byte
+
+var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
+
+// minBodyRead spares a handler that reads a few bytes at a time a goroutine for each.
+const minBodyRead = 4 << 10
 
 func (b *boundedBody) Read(p []byte) (int, error) {
-	if b.ended.Load() {
-		return b.body.Read(p)
+	if len(b.unread) == 0 {
+		if b.ended.Load() {
+			return b.body.Read(p)
+		}
+		if err := b.fill(max(len(p), minBodyRead)); err != nil {
+			return 0, err
+		}
 	}
-	buf, _ := readBuffers.Get().(*[32 << 10]byte)
-	var (
+	n := copy(p, b.unread)
+	if b.unread = b.unread[n:]; len(b.unread) > 0 {
+		return n, nil
+	}
+	bodyBuffers.Put(b.buffer)
+	return n, b.err
+}
+
+// fill reads up to size bytes. Its only error is the timeout.
+func (b *boundedBody) fill(size int) error {
+	buffer, _ := bodyBuffers.Get().(*bodyBuffer)
+	var read struct {
 		n   int
 		err error
-	)
-	room := buf[:min(len(p), len(buf))]
-	if timedOut := guard.Await(b.ctx, func() { n, err = b.body.Read(room) }); timedOut != nil {
-		return 0, timedOut
 	}
-	copy(p, room[:n])
-	readBuffers.Put(buf)
-	b.ended.Store(err == io.EOF) //nolint:errorlint // only the bare value ends a body well
-	return n, err
+	if err := guard.Await(b.ctx, func() { read.n, read.err = b.body.Read(buffer[:min(size, len(buffer))]) }); err != nil {
+		return err
+	}
+	b.buffer, b.unread, b.err = buffer, buffer[:read.n], read.err
+	if read.err == io.EOF {
+		b.ended.Store(true)
+	}
+	return nil
 }
 
 // Close can block too: under HTTP/1 it reads what is left.

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -75,7 +76,7 @@ func TestAWholeUploadAndALateAnswerLeaveTheConnectionFit(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		r.use(timeout.Total(time.Second))
 		r.guard(func(w http.ResponseWriter, req *http.Request) {
-			body, _ := io.ReadAll(req.Body)
+			body, _ := io.ReadAll(io.MultiReader(io.LimitReader(iotest.OneByteReader(req.Body), 5000), req.Body))
 			time.Sleep(time.Minute)
 			_, _ = w.Write(body)
 		})

@@ -48,22 +48,28 @@ func init() {
 	add(
 		httpRow("HTTP over loopback", "100-byte body", httpDownload(100)),
 		httpRow("HTTP over loopback", "10 MB body", httpDownload(10e6)),
+		httpRow("HTTP over loopback", "10 MB body, chunked", httpChunked(10e6)),
 		httpRow("HTTP over loopback", "100-byte POST", httpPost(100)),
 		httpRow("HTTP over a no-op base", "100-byte body", httpNoOp(100)),
 		httpRow("HTTP upload", "1 MB", httpUpload(1e6)),
 		httpRow("HTTP upload", "50 MB", httpUpload(50e6)),
-		Row{"HTTP middleware", "bulkhead and timeout", []Contender{
-			{Seawall, func(tb testing.TB) Op {
-				p := testkit.Build(tb, fourPolicies().Use(timeout.Total(attemptTimeout)))
-				return httpServeOp(seawallhttp.Middleware(p))
-			}},
-			{Failsafe, func(testing.TB) Op {
-				//nolint:bodyclose // only a type argument
-				e := failsafe.With[*http.Response](fstimeout.New[*http.Response](attemptTimeout), fsbulkhead.New[*http.Response](slots))
-				return httpServeOp(func(next http.Handler) http.Handler { return failsafehttp.NewHandlerWithExecutor(next, e) })
-			}},
-		}},
+		httpMiddlewareRow("bulkhead and timeout", 0),
+		httpMiddlewareRow("the same, and a 1 kB upload", 1000),
 	)
+}
+
+func httpMiddlewareRow(name string, upload int64) Row {
+	return Row{"HTTP middleware", name, []Contender{
+		{Seawall, func(tb testing.TB) Op {
+			p := testkit.Build(tb, fourPolicies().Use(timeout.Total(attemptTimeout)))
+			return httpServeOp(seawallhttp.Middleware(p), upload)
+		}},
+		{Failsafe, func(testing.TB) Op {
+			//nolint:bodyclose // only a type argument
+			e := failsafe.With[*http.Response](fstimeout.New[*http.Response](attemptTimeout), fsbulkhead.New[*http.Response](slots))
+			return httpServeOp(func(next http.Handler) http.Handler { return failsafehttp.NewHandlerWithExecutor(next, e) }, upload)
+		}},
+	}}
 }
 
 func httpRow(group, name string, job func(testing.TB, httpStack) Op) Row {
@@ -81,6 +87,14 @@ func httpDownload(size int64) func(testing.TB, httpStack) Op {
 			w.Header().Set("Content-Length", length)
 			_, _ = w.Write(body)
 		})
+		return func(ctx context.Context) error { return send(ctx, http.MethodGet, nil, size) }
+	}
+}
+
+func httpChunked(size int64) func(testing.TB, httpStack) Op {
+	return func(tb testing.TB, stack httpStack) Op {
+		body := make([]byte, size)
+		send := httpLoopback(tb, stack, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) })
 		return func(ctx context.Context) error { return send(ctx, http.MethodGet, nil, size) }
 	}
 }
@@ -193,12 +207,21 @@ func (body cannedTransport) RoundTrip(req *http.Request) (*http.Response, error)
 	}, nil
 }
 
-func httpServeOp(middleware func(http.Handler) http.Handler) Op {
-	handler := middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
-	req := httptest.NewRequest(http.MethodGet, "/", nil)
+func httpServeOp(middleware func(http.Handler) http.Handler, upload int64) Op {
+	handler := middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if upload > 0 {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}))
+	template := httptest.NewRequest(http.MethodGet, "/", nil)
 	return func(ctx context.Context) error {
+		req := template.WithContext(ctx)
+		if upload > 0 {
+			req.Method, req.ContentLength, req.Body = http.MethodPost, upload, io.NopCloser(io.LimitReader(zeroes{}, upload))
+		}
 		var w statusWriter
-		if handler.ServeHTTP(&w, req.WithContext(ctx)); w != http.StatusNoContent {
+		if handler.ServeHTTP(&w, req); w != http.StatusNoContent {
 			return fmt.Errorf("got status %d", w)
 		}
 		return nil
