@@ -42,7 +42,7 @@ const (
 
 const (
 	enough     = 8  // retries, to judge by
-	remembered = 64 // at most
+	remembered = 32 // at most
 	fade       = 20 * time.Second
 	// sampleEvery is how many futile retries are skipped for each one that is
 	// made, to see whether they still are.

@@ -64,25 +64,26 @@ func (m *Monitor) Ended(started time.Duration, result *pipeline.Result) (succeed
 	defer m.mu.Unlock()
 	defer m.publish()
 	now := started + result.Waited
-	if result.End == pipeline.Returned && result.Health == pipeline.Healthy {
-		if !result.Provisional || m.bodies.trustHeaders(now) {
-			m.succeed(now, started)
-			m.usual.learnLatency(result.Waited, now)
-			return true
-		}
+	answered := result.End == pipeline.Returned && result.Health == pipeline.Healthy
+	if answered && (!result.Provisional || m.bodies.trustHeaders(now)) {
+		m.succeed(now, started)
+		m.usual.learnLatency(result.Waited, now)
+		return true
 	}
 
-	i, inRun := slices.BinarySearch(m.run.inFlight, started)
+	r := &m.run
+	i, inRun := slices.BinarySearch(r.inFlight, started)
 	if inRun {
-		m.run.inFlight = slices.Delete(m.run.inFlight, i, i+1)
+		r.inFlight = slices.Delete(r.inFlight, i, i+1)
 	}
-	failed := result.End == pipeline.Returned && result.Health == pipeline.Unhealthy || result.End == pipeline.Panicked
-	switch gaveUp := result.End == pipeline.CallerTimedOut || result.End == pipeline.CallerCancelled; {
-	case failed && result.Waited < m.usual.patience():
-		m.run.noteBad(&m.run.failed, started, now, now)
-	case !inRun: // it went silent before the last success, so it is old news
-	case failed || gaveUp && m.usual.wasLeftWaiting(result):
-		m.run.noteBad(&m.run.unanswered, started, started+min(m.usual.patience(), result.Waited), now)
+	switch {
+	case result.End == pipeline.Returned && result.Health == pipeline.Inconclusive:
+	case m.usual.wentUnanswered(result):
+		if inRun { // else it fell silent before the last success, and is old news
+			r.noteBad(&r.unanswered, started, started+min(m.usual.patience(), result.Waited), now)
+		}
+	case result.Outcome() != pipeline.Cancelled:
+		r.noteBad(&r.failed, started, now, now)
 	}
 	return false
 }
@@ -133,7 +134,7 @@ func (m *Monitor) succeed(now, started time.Duration) {
 
 // noteBad counts an attempt that began, went bad and ended at these times.
 func (r *run) noteBad(count *int, began, bad, ended time.Duration) {
-	if r.ended() == 0 || bad-r.lastBad > staleAfter {
+	if r.ended() == 0 || began-r.lastBad > staleAfter {
 		r.firstBad, r.latestBegun = bad, began
 	}
 	*count++

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -40,10 +42,10 @@ func (u *usual) patience() time.Duration {
 	return max(u.mean+4*u.deviation, leastPatience)
 }
 
-// wasLeftWaiting reports whether an attempt that its caller gave up is evidence.
-func (u *usual) wasLeftWaiting(r *pipeline.Result) bool {
+// wentUnanswered reports whether an attempt was overdue when it ended.
+func (u *usual) wentUnanswered(r *pipeline.Result) bool {
 	if u.successes == 0 {
-		return r.End == pipeline.CallerTimedOut && r.Waited >= leastPatience
+		return r.Waited >= leastPatience && (r.End == pipeline.CallerTimedOut || errors.Is(r.Err, context.DeadlineExceeded))
 	}
 	return r.Waited >= u.patience()
 }
