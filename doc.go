@@ -28,6 +28,7 @@
 // The outside world:
 //
 //   - adapters/seawallhttp, adapters/seawallgrpc: clients and servers
+//   - adapters/seawallsql: database/sql clients
 //   - adapters/seawallredis: circuits that a fleet shares
 //   - dashboard: a live page of a registry
 //   - cmd/seawall: the command line, for policy files

@@ -29,6 +29,16 @@ func causes(err error) []error {
 	return nil
 }
 
+// ClassOf returns what a client's error means by itself, whatever marks it has:
+// the class of a dependency's reply, or ClassFailure for a timeout or an error of
+// the network. For any other it returns ClassDefault.
+func ClassOf(err error) Class {
+	if findReply(err) == ClassDefault && fateOf(err) == unknown {
+		return ClassDefault
+	}
+	return classOfReply(err)
+}
+
 // classOfReply returns what a dependency's own reply in err means, or else
 // ClassFailure. An answer that is joined with a lost one is no answer.
 func classOfReply(err error) Class {
@@ -95,9 +105,9 @@ func classByFields(err error) Class {
 	}
 	if strings.Contains(v.Type().PkgPath(), "sqlite") {
 		if coded, ok := err.(interface{ Code() int }); ok { //nolint:errorlint // one step of a walk
-			return sqliteClasses[int64(coded.Code())&0xff]
+			return cmp.Or(sqliteClasses[int64(coded.Code())&0xff], ClassFailure)
 		} else if code := ownField(v, "Code"); code.CanInt() {
-			return sqliteClasses[code.Int()]
+			return cmp.Or(sqliteClasses[code.Int()], ClassFailure)
 		}
 	}
 	return ClassDefault
@@ -146,6 +156,17 @@ func classOfSQLState(state string) Class {
 // mySQLClasses has the errors whose state, HY000, says nothing.
 var mySQLClasses = map[uint64]Class{
 	1205: ClassUncounted, // a wait for a lock timed out
+	1020: ClassUncounted, // a row has changed since the snapshot, in MariaDB
+	1093: ClassExpected,  // a table is both updated and selected from
+	1111: ClassExpected,  // a misplaced aggregate
+	1210: ClassExpected,  // wrong arguments
+	1267: ClassExpected,  // a mix of collations, as an emoji in an argument can cause
+	1270: ClassExpected,  // likewise
+	1271: ClassExpected,  // likewise
+	3988: ClassExpected,  // likewise, in MySQL 8
+	1300: ClassExpected,  // an invalid string
+	1390: ClassExpected,  // too many placeholders
+	1525: ClassExpected,  // a wrong date
 	1364: ClassExpected,  // a field has no default
 	1366: ClassExpected,  // a wrong value
 	3819: ClassExpected,  // a check constraint

@@ -16,7 +16,8 @@ type Send struct {
 // Begin is called just before a request is sent. Unless the request is
 // idempotent, no pipeline that ctx runs under will repeat its function.
 //
-// ctx is the caller's context, and not that of the adapter's own attempt.
+// ctx is the caller's context. That of the adapter's own attempt would stop the
+// adapter's pipeline too, with no need for a mark.
 func Begin(ctx context.Context, idempotent bool) Send {
 	if idempotent {
 		return Send{idempotent: true}
