@@ -15,6 +15,9 @@ import (
 // trouble, matching a search, and being open on other replicas.
 const maxKeys = 50
 
+// fewKeys is the size of a group whose keys are all listed.
+const fewKeys = 10
+
 // fullFor is how long a group counts as full after it has dropped a key.
 const fullFor = 5 * time.Minute
 
@@ -46,7 +49,7 @@ func (v *survey) keysOf(g *keyed.Group) *keys {
 	var notable []key
 	for _, p := range members {
 		all.Full = all.Full || p.Key() == keyed.OverflowKey && stats.Keys >= stats.MaxKeys
-		k := key{Key: p.Key(), pipeline: p, wanted: wanted.names(p.Key())}
+		k := key{Key: p.Key(), pipeline: p, wanted: len(members) <= fewKeys || wanted.names(p.Key())}
 		if wanted.matches(k.Key) {
 			all.Matches++
 			k.wanted = k.wanted || all.Matches <= maxKeys

@@ -41,6 +41,12 @@ func TestAnOverrideThatKeysShareIsNotListedForEach(t *testing.T) {
 		"keys.worst.0.circuit.override.refused", "100", "keys.worst.0.circuit.override.for_all_sharers", "true")
 }
 
+func TestASmallGroupListsItsHealthyKeys(t *testing.T) {
+	r := newRegistry(t)
+	registerHooks(t, r, 10)("acme")
+	stateOf(dashboard.New(r)).first().has(t, "keys.worst", "[]", "keys.others.0.summary", "acme is healthy")
+}
+
 func TestASearchReachesEveryKey(t *testing.T) {
 	r := newRegistry(t)
 	host, h := registerHooks(t, r, 500), dashboard.New(r)
@@ -89,10 +95,10 @@ func TestAFullGroupSaysSoAndKeepsItsFailingKeys(t *testing.T) {
 
 func TestAGroupShowsItsFleetAsAPipelineDoes(t *testing.T) {
 	r := newRegistry(t)
-	host, h := registerHooks(t, r, 10), dashboard.New(r)
-	fleets := []*peers{
-		join(breakerOf(host("acme")), breaker.PeerView{Linked: true, Closed: 5}),
-		join(breakerOf(host("globex")), breaker.PeerView{Linked: true, Closed: 3, Open: 2}),
+	host, h := registerHooks(t, r, 100), dashboard.New(r)
+	fleets := []*peers{join(breakerOf(host("globex")), breaker.PeerView{Linked: true, Closed: 3, Open: 2})}
+	for i := range 20 {
+		fleets = append(fleets, join(breakerOf(host(fmt.Sprint(i))), breaker.PeerView{Linked: true, Closed: 5}))
 	}
 	stateOf(h).has(t, "notices", "", "pipelines.0.keys.fleet", `{"linked":true,"replicas":5,"open_elsewhere":1}`,
 		"pipelines.0.keys.others.0.key", "globex", "pipelines.0.keys.others.0.circuit.fleet.open", "2")

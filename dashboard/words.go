@@ -84,7 +84,8 @@ var linkReasons = map[string]string{
 	"store_full":        "its store is out of memory",
 	"not_permitted":     "its store denies permission",
 	"read_only":         "its store is read-only",
-	"data_lost":         "its store keeps losing records",
+	"data_lost":         "its store keeps losing records, as a full one does",
+	"redis_error":       "its store answers with an error",
 }
 
 // reasonInWords says why a fleet cannot be reached. It returns "" for an error

@@ -33,8 +33,8 @@ function undoing(action, scope, fleet) {
   if (action !== "reset") return null;
   const when = fleet.linked ? "at once" : "when its link is back";
   if (fleet.override) {
-    const result = fleet.override === "force_open" ? "open again, and refuse every call," : "closed again";
-    return `The fleet's override stays, so this replica will be forced ${result} ${when}. Only a reset of the whole fleet lifts it.`;
+    const result = fleet.override === "force_open" ? `open again ${when}, and go on refusing every call` : `closed again ${when}`;
+    return `The fleet's override stays, so this replica will be forced ${result}. Only a reset of the whole fleet lifts it.`;
   }
   if (fleet.open_for_all) {
     return `The fleet holds this circuit open, so this replica will open again ${when}. To let calls through, force it closed, or reset the whole fleet.`;

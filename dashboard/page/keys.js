@@ -55,8 +55,8 @@ function keyFacts({ circuit, policies, calls }) {
   return [
     hadOutage(circuit) && pair("Opened:", whyOpen(circuit.outage)),
     hadOutage(circuit) && circuit.outage.error && pair("Error:", errorInWords(circuit.outage.error)),
-    circuit?.fleet && pair("Fleet:", fleetInWords(circuit.fleet)),
-    pair("Calls:", totalsInWords(calls)),
+    circuit?.fleet?.linked && pair("Fleet:", fleetInWords(circuit.fleet)),
+    calls.total > 0 && pair("Calls:", totalsInWords(calls)),
     policies.filter((policy) => policy.levels && policy.name !== "breaker").map((policy) => levels(policy.levels, `${policy.name} `)),
   ];
 }

@@ -97,7 +97,7 @@ function errorInWords({ type, text }) {
 }
 
 function fleetInWords(fleet) {
-  if (!fleet.linked) return `link down${fleet.reason ? ` (${fleet.reason})` : ""}, deciding alone`;
+  if (!fleet.linked) return "link down, deciding alone";
   const parts = ["open", "half_open", "closed"].filter((state) => fleet[state] > 0);
   return parts.map((state) => `${number(fleet[state])} ${stateNames[state].toLowerCase()}`).join(", ") || "link up";
 }
