@@ -103,3 +103,13 @@ func hasHeading(text, slug string) bool {
 	}
 	return false
 }
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	all, docs := pages(t), filepath.Join(root, "docs")
+	for page := range all {
+		name, inDocs := strings.CutPrefix(filepath.ToSlash(page), filepath.ToSlash(docs)+"/")
+		if inDocs && name != "README.md" && !strings.Contains(all[filepath.Join(docs, "README.md")], "]("+name+")") {
+			t.Errorf("docs/README.md has no link to %s", name)
+		}
+	}
+}

@@ -1,12 +1,10 @@
 package docs_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -77,25 +75,15 @@ func asFile(b block, paths map[string]string) string {
 
 // Each block is built as a package of this module, through an overlay.
 func TestEveryGoBlockCompiles(t *testing.T) {
-	here, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
-	scratch, paths := t.TempDir(), importPaths(t)
-	write := func(name string, data []byte) string {
-		file := filepath.Join(scratch, name)
-		if err := os.WriteFile(file, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return file
-	}
-	overlay := map[string]string{}
+	paths, sources := importPaths(t), map[string]string{}
 	var packages []string
 	for i, b := range blocks(t, "go") {
+		if b.page == tutorial { // its blocks compile only together
+			continue
+		}
 		name := fmt.Sprint("snippet", i)
-		overlay[filepath.Join(here, name, "snippet.go")] = write(name+".go", []byte(asFile(b, paths)))
+		sources[filepath.Join(name, "snippet.go")] = asFile(b, paths)
 		packages = append(packages, "./"+name)
 	}
-	replacements, _ := json.Marshal(map[string]map[string]string{"Replace": overlay})
-	goCommand(t, append([]string{"build", "-overlay", write("overlay.json", replacements)}, packages...)...)
+	goCommand(t, append([]string{"build", "-overlay", overlayOf(t, sources)}, packages...)...)
 }
