@@ -30,6 +30,8 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/internal/accept-encoding v1.13.32 // indirect
 	github.com/aws/aws-sdk-go-v2/service/internal/presigned-url v1.14.20 // indirect
 	github.com/aws/smithy-go v1.32.0 // indirect
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
 )
 
 require (
@@ -54,6 +56,7 @@ require (
 	github.com/rs/xid v1.5.0 // indirect
 	github.com/seawall-go/seawall/adapters/seawallgrpc v0.0.0
 	github.com/seawall-go/seawall/adapters/seawallredis v0.0.0
+	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/yuin/gopher-lua v1.1.1 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/otel/log v1.48.0 // indirect
@@ -75,3 +78,6 @@ replace github.com/seawall-go/seawall => ../
 replace github.com/seawall-go/seawall/adapters/seawallgrpc => ../adapters/seawallgrpc
 
 replace github.com/seawall-go/seawall/adapters/seawallredis => ../adapters/seawallredis
+
+// It keeps the newest version of cobra in the workspace.
+tool github.com/seawall-go/seawall/cmd/seawall

@@ -87,7 +87,7 @@ func (s *sdk) expect(name string, want values) {
 func label(set attribute.Set) string {
 	var parts []string
 	for _, a := range set.ToSlice() {
-		parts = append(parts, a.Value.String())
+		parts = append(parts, fmt.Sprint(a.Value.AsInterface()))
 	}
 	return strings.Join(parts, " ")
 }
@@ -96,7 +96,7 @@ func text(attrs []attribute.KeyValue) string {
 	set := attribute.NewSet(attrs...)
 	var parts []string
 	for _, a := range set.ToSlice() {
-		parts = append(parts, fmt.Sprintf("%s=%s", a.Key, a.Value.String()))
+		parts = append(parts, fmt.Sprintf("%s=%s", a.Key, fmt.Sprint(a.Value.AsInterface())))
 	}
 	return strings.Join(parts, " ")
 }

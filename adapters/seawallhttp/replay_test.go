@@ -3,11 +3,14 @@ package seawallhttp_test
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
+	"reflect"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -168,6 +171,17 @@ func TestAWriteWithAnEmptyKeyIsSentOnceOnAUsedConnection(t *testing.T) {
 	})
 }
 
+// xNetMinorVersion differs between the workspace and the module's own go.mod.
+func xNetMinorVersion(t *testing.T) (minor int) {
+	t.Helper()
+	entry := reflect.ValueOf(h2.NewFramer).Pointer()
+	file, _ := runtime.FuncForPC(entry).FileLine(entry)
+	_, version, _ := strings.Cut(file, "x/net@")
+	_, err := fmt.Sscanf(version, "v0.%d.", &minor)
+	testkit.Is(t, err)
+	return minor
+}
+
 //nolint:staticcheck // the client of x/net is deprecated, and still in use
 func TestAWriteOverXNetIsResentOnlyIfDeclined(t *testing.T) {
 	for name, body := range map[string]func() io.Reader{
@@ -183,6 +197,11 @@ func TestAWriteOverXNetIsResentOnlyIfDeclined(t *testing.T) {
 			}
 			for _, decline := range []framed{goAway, refusedStream} {
 				r := over(decline, framedOK)
+				if xNetMinorVersion(t) < 60 { // it replays what may have run too, so nothing is proved
+					r.do(r.request(http.MethodPost, body()))
+					r.settled(1, breaker.Open)
+					continue
+				}
 				r.expect(r.request(http.MethodPost, body()), 200, "")
 				r.settled(2, breaker.Closed)
 			}

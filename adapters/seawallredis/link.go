@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"reflect"
 	"sync"
 	"time"
 
@@ -43,45 +44,56 @@ func newLink(ctx context.Context, client redis.UniversalClient) *link {
 	switch c := client.(type) {
 	case interface{ Options() *redis.Options }:
 		o := c.Options()
-		l.client = redis.NewClient(&redis.Options{
+		l.client = redis.NewClient(withNewerOptions(o, &redis.Options{
 			Network: o.Network, Addr: o.Addr, DB: o.DB, Dialer: l.dialWith(o.Dialer),
 			OnConnect: o.OnConnect, ClientName: o.ClientName,
-			Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword,
+			Username: o.Username, Password: o.Password,
 			CredentialsProvider: o.CredentialsProvider, CredentialsProviderContext: o.CredentialsProviderContext,
 			StreamingCredentialsProvider: o.StreamingCredentialsProvider,
-			Protocol:                     2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1,
-		})
+			Protocol:                     2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, DialerRetryTimeout: noDialBackoff,
+		}))
 	case interface{ Options() *redis.ClusterOptions }:
 		o := c.Options()
 		dial := o.Dialer
 		if dial == nil {
 			dial = redis.NewDialer(&redis.Options{TLSConfig: o.TLSConfig})
 		}
-		l.client = redis.NewClusterClient(&redis.ClusterOptions{
+		l.client = redis.NewClusterClient(withNewerOptions(o, &redis.ClusterOptions{
 			Addrs: o.Addrs, ClusterSlots: o.ClusterSlots, NewClient: o.NewClient, Dialer: l.dialWith(dial),
 			OnConnect: o.OnConnect, ClientName: o.ClientName,
-			Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword,
+			Username: o.Username, Password: o.Password,
 			CredentialsProvider: o.CredentialsProvider, CredentialsProviderContext: o.CredentialsProviderContext,
 			StreamingCredentialsProvider: o.StreamingCredentialsProvider,
-			Protocol:                     2, DisableIdentity: true, DialerRetries: 1, DisableRoutingPolicies: true,
-		})
+			Protocol:                     2, DisableIdentity: true, DialerRetries: 1, DialerRetryTimeout: noDialBackoff, DisableRoutingPolicies: true,
+		}))
 	default:
 		l.own = false
 	}
 	l.scripts = l.client
 	if c, ok := client.(cloner); ok && l.own {
-		hooked := c.WithTimeout(answerWithin)
+		hooked := c.Conn()
 		hooked.AddHook(detour{l.client})
 		l.scripts = hooked
 	}
 	return l
 }
 
-// A cloner's WithTimeout is the one way to copy a client with its hooks. The copy
-// shares the client's pool, so it must not be closed.
-type cloner interface {
-	WithTimeout(time.Duration) *redis.Client
+// noDialBackoff is for go-redis 9.18, which waits even after its last dial. Zero means 100 ms.
+const noDialBackoff = time.Nanosecond
+
+// withNewerOptions copies, by name, an option that the oldest go-redis that we
+// support does not have. It returns to.
+func withNewerOptions[O redis.Options | redis.ClusterOptions](from, to *O) *O {
+	const name = "AuthEmptyPassword" // since 9.24
+	if option := reflect.ValueOf(from).Elem().FieldByName(name); option.IsValid() {
+		reflect.ValueOf(to).Elem().FieldByName(name).Set(option)
+	}
+	return to
 }
+
+// A cloner's Conn copies a client with its hooks, which WithTimeout does not in
+// go-redis 9.18. Behind a detour the copy takes no connection, and needs no closing.
+type cloner interface{ Conn() *redis.Conn }
 
 // A detour is the innermost hook. It sends commands through another client.
 type detour struct{ to redis.UniversalClient }
