@@ -227,6 +227,9 @@ func (b *base) Exit(call *pipeline.Call, t pipeline.Ticket) {
 		}
 	}
 	changed := b.update(call, func(c *circuit) *transition { return c.record(t, call.Result()) })
+	if isProbe(t) {
+		b.changed.Broadcast() // its place is free
+	}
 	if changed || isProbe(t) { // a probe may have made the change to half-open
 		b.notifier.deliverAfter(call)
 	}

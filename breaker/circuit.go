@@ -18,6 +18,7 @@ type circuit struct {
 	serial        int64                         // of the latest probe
 	successes     int                           // of probes, in this generation
 	rampDebt      float64
+	turnEnds      time.Time     // of the waiter that was woken to probe, if one was
 	wait          time.Duration // the latest open time, before jitter
 	history       history
 	outage        Outage
@@ -47,6 +48,7 @@ func (c *circuit) admit(mayProbe bool) (t pipeline.Ticket, ok bool) {
 		if c.lastProbe = time.Now(); c.firstProbe.Before(c.since) {
 			c.firstProbe = c.lastProbe
 		}
+		c.turnEnds = time.Time{}
 		c.serial = c.serial%(1<<serialBits-1) + 1
 		c.probes[c.ticket(c.serial)] = c.lastProbe
 		return c.ticket(c.serial), true
@@ -61,9 +63,11 @@ func (c *circuit) needsProbe() bool {
 	return c.state == HalfOpen && len(c.probes) < c.config.Probes
 }
 
-// rampAdmits lets through a share of calls that rises evenly from 5% to all.
+// rampShare is the share of calls let through, which rises evenly from 5% to all.
+func (c *circuit) rampShare() float64 { return 0.05 + 0.95*float64(c.age())/float64(c.lasts) }
+
 func (c *circuit) rampAdmits() bool {
-	c.rampDebt -= 0.05 + 0.95*float64(c.age())/float64(c.lasts)
+	c.rampDebt -= c.rampShare()
 	if c.rampDebt > 0 {
 		return false
 	}
@@ -159,7 +163,7 @@ func (c *circuit) moveTo(to State, cause Cause, lasts time.Duration) *transition
 	if from.state == Closed || to == Closed || next.forced() != from.forced() {
 		next.refused = new(atomic.Int64)
 	}
-	c.probes, c.successes, c.rampDebt = nil, 0, 0
+	c.probes, c.successes, c.rampDebt, c.turnEnds = nil, 0, 0, time.Time{}
 	switch to {
 	case Open:
 		next.lastOpen = next.number

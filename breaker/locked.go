@@ -15,7 +15,7 @@ type lockedCircuit struct {
 	refusing atomic.Pointer[generation] // current, while its next probe is far off
 	fastPath atomic.Bool                // a quick success would change nothing
 
-	changed wake.Signal // at each new generation, and each success of an adaptive breaker
+	changed wake.Signal // whenever a call that waits may be able to go on
 
 	mu       sync.Mutex
 	circuit  circuit

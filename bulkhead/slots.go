@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/seawall-go/seawall/internal/wake"
 )
 
 // slots is a counted semaphore that can be resized and has a bounded queue.
@@ -20,6 +22,8 @@ type slots struct {
 
 	mu   sync.Mutex // held to change the queued count
 	line *semaphore.Weighted
+
+	freed wake.Signal // for those who wait outside the queue
 }
 
 const oneQueued = 1 << 32
@@ -47,9 +51,10 @@ func (s *slots) takeBelow(limit int64) bool {
 func (s *slots) give() {
 	if s.counts.Add(-1) >= oneQueued {
 		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.handOut()
+		s.mu.Unlock()
 	}
+	s.freed.Broadcast()
 }
 
 func (s *slots) resize(limit int) {
@@ -57,6 +62,7 @@ func (s *slots) resize(limit int) {
 	defer s.mu.Unlock()
 	s.limit.Store(int64(limit))
 	s.handOut()
+	s.freed.Broadcast()
 }
 
 // join takes a place in the queue, if there is one. The caller must then wait.
@@ -98,6 +104,7 @@ func (s *slots) leave() {
 	}
 	s.line.TryAcquire(1) // every waiter has a unit, this one included
 	s.counts.Add(-1)
+	s.freed.Broadcast()
 }
 
 func (s *slots) handOut() {

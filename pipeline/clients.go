@@ -104,7 +104,7 @@ func classByFields(err error) Class {
 		}
 	}
 	if strings.Contains(v.Type().PkgPath(), "sqlite") {
-		if coded, ok := err.(interface{ Code() int }); ok { //nolint:errorlint // one step of a walk
+		if coded, ok := err.(interface{ Code() int }); ok {
 			return cmp.Or(sqliteClasses[int64(coded.Code())&0xff], ClassFailure)
 		} else if code := ownField(v, "Code"); code.CanInt() {
 			return cmp.Or(sqliteClasses[code.Int()], ClassFailure)
@@ -194,7 +194,7 @@ func classOfStatus(status int, err error) Class {
 
 // isThrottling knows the codes with which AWS says "not now" under status 400.
 func isThrottling(err error) bool {
-	if coded, ok := err.(interface{ ErrorCode() string }); ok { //nolint:errorlint // one step of a walk
+	if coded, ok := err.(interface{ ErrorCode() string }); ok {
 		code := coded.ErrorCode()
 		return strings.Contains(code, "Throttl") || slices.Contains(awsNotNow, code)
 	}

@@ -73,7 +73,7 @@ func (c *Call) exit() bool {
 // awaitNextTry waits out the delay, and then for each follower's leave.
 func (c *Call) awaitNextTry() bool {
 	c.position.again = false
-	c.terms.dropFrom(c.position.stage)
+	c.dropTermsFrom(c.position.stage)
 	err := c.Sleep(c.position.delay)
 	c.eachFollower(func(f *following) {
 		if err == nil {
@@ -153,7 +153,7 @@ func (c *Call) conclude() {
 func (c *Call) recycle() {
 	c.ctx, c.position = nil, position{}
 	empty(&c.locals)
-	c.progress.reset()
+	c.resetProgress()
 	c.lifetime.reset()
 	c.shared.reset()
 	calls.Put(c)

@@ -27,11 +27,11 @@ const (
 // earlier is what the attempts before it said of the dependency.
 func (c *Call) judge(own, err error, earlier Health) {
 	r := &c.result
+	err, repeatable := spendRepeatable(err)
 	if IsExpected(err) {
 		r.Err, r.End, r.Health = err, Returned, Healthy
 		return
 	}
-	err, repeatable := spendRepeatable(err)
 	if end := c.callerEnd(); end != Returned {
 		r.Err, r.End, r.Health = err, end, max(earlier, Unanswered)
 		return

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/internal/panics"
+	"github.com/seawall-go/seawall/internal/wake"
 )
 
 // A Pipeline is a chain of policies in front of one dependency. It is safe for
@@ -17,6 +18,7 @@ type Pipeline struct {
 	narrowed atomic.Pointer[narrowedPlan] // for DoOnly
 	identity
 	changing sync.Mutex // held to replace the plan
+	updated  wake.Signal
 	panics   panics.Logger
 
 	_      [32]byte // every call writes counts, and every call reads plan
@@ -101,6 +103,7 @@ func (p *Pipeline) Update(b *Builder) error {
 	if err := b.Validate(); err != nil {
 		return err
 	}
+	defer p.updated.Broadcast()
 	p.install(b).notify(context.Background(), Event{Type: Updated})
 	return nil
 }

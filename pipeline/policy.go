@@ -76,6 +76,14 @@ type Refuser interface {
 	Refuse(*Call) error
 }
 
+// A Blocker can tell when it would admit a call, for [Pipeline.Wait].
+type Blocker interface {
+	// Blocked returns no time if a call would be admitted now. Otherwise it is
+	// asked again after longest, or once changed, which may be nil, is closed.
+	// woken is whether the waiter has slept, and so may have others beside it.
+	Blocked(woken bool) (changed <-chan struct{}, longest time.Duration)
+}
+
 // A Gatekeeper has a say in whether a call that it admitted is repeated by a
 // policy further in. See [Call.MayRepeat].
 type Gatekeeper interface {

@@ -37,18 +37,17 @@ type facts struct {
 }
 
 func (p *progress) copyFrom(other *progress) {
-	own := *p
-	*p = *other
-	p.tickets = append(own.tickets[:0], other.tickets...)
-	p.terms = other.cloneInto(own.terms)
-	p.watchers = append(own.watchers[:0], other.watchers...)
+	*p = progress{other.facts, refill(p.tickets, other.tickets), other.cloneInto(p.terms), refill(p.watchers, other.watchers)}
 }
 
-func (p *progress) reset() {
+func (p *progress) resetProgress() {
 	p.facts = facts{}
-	p.terms.reset()
+	p.dropAll()
 	empty(&p.watchers)
 }
+
+// refill returns a copy of items in the array of spare.
+func refill[S ~[]E, E any](spare, items S) S { return append(spare[:0], items...) }
 
 // empty keeps a slice's array for the next call, and nothing that it points to.
 func empty[S ~[]E, E any](s *S) {

@@ -68,8 +68,8 @@ func (c *Call) eachFollower(f func(*following)) {
 	}
 }
 
-// dropFrom prepares for stage to be entered anew.
-func (t *terms) dropFrom(stage int) {
+// dropTermsFrom prepares for stage to be entered anew.
+func (t *terms) dropTermsFrom(stage int) {
 	t.limits = slices.DeleteFunc(t.limits, func(l activeLimit) bool { return l.stage >= stage })
 	t.followers = slices.DeleteFunc(t.followers, func(f following) bool { return f.stage >= stage })
 	t.steps = slices.DeleteFunc(t.steps, func(s step) bool { return s.stage >= stage || s.run != nil })
@@ -77,10 +77,10 @@ func (t *terms) dropFrom(stage int) {
 
 // cloneInto returns a copy of t in the arrays of spare.
 func (t *terms) cloneInto(spare terms) terms {
-	return terms{append(spare.limits[:0], t.limits...), append(spare.followers[:0], t.followers...), append(spare.steps[:0], t.steps...)}
+	return terms{refill(spare.limits, t.limits), refill(spare.followers, t.followers), refill(spare.steps, t.steps)}
 }
 
-func (t *terms) reset() {
+func (t *terms) dropAll() {
 	t.limits = t.limits[:0]
 	empty(&t.followers)
 	empty(&t.steps)

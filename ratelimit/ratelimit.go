@@ -8,6 +8,7 @@ package ratelimit
 import (
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
@@ -70,6 +71,12 @@ func (l *Limiter) Levels() []pipeline.Level {
 func (l *Limiter) Idle() bool {
 	tokens, _ := l.bucket.load()
 	return tokens >= int64(l.config.Load().Burst)
+}
+
+// Blocked implements [pipeline.Blocker]: until a token is free.
+func (l *Limiter) Blocked(bool) (changed <-chan struct{}, longest time.Duration) {
+	wait, _ := l.bucket.join(-1)
+	return nil, wait
 }
 
 // Enter implements [pipeline.Policy].

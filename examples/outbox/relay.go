@@ -18,18 +18,18 @@ import (
 	"github.com/seawall-go/seawall/timeout"
 )
 
-// leastPause is the wait after a failure, unless the circuit or the receiver
-// asks for longer.
+// leastPause is the wait after a failure, unless the receiver asks for longer.
 const leastPause = 250 * time.Millisecond
 
 // A relay delivers a store's items, in order. An item leaves the store only
 // after the receiver has taken it, so a crash can repeat a delivery but never
 // lose one; the idempotency key lets the receiver drop the repeat.
 type relay struct {
-	store  *store
-	url    string
-	client *http.Client
-	log    *log.Logger
+	store    *store
+	url      string
+	pipeline *pipeline.Pipeline
+	client   *http.Client
+	log      *log.Logger
 }
 
 func newRelay(s *store, url string, logger *log.Logger) (*relay, error) {
@@ -44,7 +44,7 @@ func newRelay(s *store, url string, logger *log.Logger) (*relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &relay{s, url, &http.Client{
+	return &relay{s, url, p, &http.Client{
 		Transport: seawallhttp.NewTransport(p, nil),
 		// A redirect can turn a POST into a GET, whose 200 would pass for a delivery.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -74,6 +74,9 @@ func (r *relay) drain(ctx context.Context) error {
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {
+			return err
+		}
+		if err := r.pipeline.Wait(ctx); err != nil {
 			return err
 		}
 		switch status, failure := r.send(ctx, it); {
