@@ -59,6 +59,7 @@ func (d definition) warnOfBreaker(warn warnFunc) {
 			"one failure opens the circuit, as a failure_rate of %v is judged on %s: raise breaker.min_calls", rate, count(int(calls), "call"))
 	}
 	switch open := d.duration("breaker.open_for"); {
+	case open == 0: // the breaker learns it
 	case open < shortestOpen:
 		warn(d.originOf("breaker.open_for"), "breaker.open_for, %v, gives the dependency no rest: try a few seconds", open)
 	case open >= longestOpen:
