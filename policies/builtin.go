@@ -1,6 +1,8 @@
 package policies
 
 import (
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
@@ -22,14 +24,24 @@ var builtin = format{
 	NewSection("bulkhead", bulkhead.New).zeroIsOffForBoth("max_queue", "max_wait"),
 	breakerSection("breaker", breaker.New),
 	breakerSection("shadow_breaker", breaker.NewShadow),
-	NewSection("retry", retry.New).Either("budget", "no_budget").Either("back_off", "delay").Either("back_off", "multiplier").addingLoad(),
+	NewSection("retry", retry.New).Either("budget", "no_budget").Either("back_off", "delay").Either("back_off", "multiplier").
+		clearing("budget", "adaptive").clearing("no_budget", "adaptive").addingLoad(),
 	NewSection("hedge", hedge.New).ZeroIsOff("budget.per_second").addingLoad(),
 	NewSection("ratelimit", ratelimit.New).ZeroIsOff("max_wait"),
 	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate").addingLoad(),
 }
 
 func breakerSection[P pipeline.Policy](key string, newPolicy func(breaker.Config) P) *Section {
-	return NewSection(key, newPolicy).Either("window_calls", "window_time").ZeroIsOff("grace", "open_jitter", "ramp_up").learning("open_for")
+	s := NewSection(key, newPolicy).Either("window_calls", "window_time").ZeroIsOff("grace", "open_jitter", "ramp_up").
+		clearing("grace", "no_grace").clearing("no_grace", "grace").needing("hold", "adaptive").learning("open_for")
+	grace, _ := s.field("grace")
+	s.refine = func(m *merged, config reflect.Value) {
+		// Unset, it would come back as an adaptive breaker's default.
+		if c, _ := reflect.TypeAssert[*breaker.Config](config.Addr()); c.Adaptive && slices.Contains(m.unsetFields(), grace) {
+			c.NoGrace = true
+		}
+	}
+	return s
 }
 
 // Timeout is the Config of the section "timeout". Neither field has a default.

@@ -21,7 +21,7 @@ import (
 var otherPresets = map[string]policies.Definition{"standard": {Off: []string{"idempotent"}, Set: []policies.Settings{
 	policies.Set("timeout", policies.Timeout{Attempt: 5 * time.Second, Total: 20 * time.Second}),
 	policies.Set("bulkhead", bulkhead.Config{Adaptive: true, MinConcurrent: 8, Tolerance: 3}),
-	policies.Set("breaker", breaker.Config{WindowCalls: 30, OpenFor: 8 * time.Second, Probes: 3}),
+	policies.Set("breaker", breaker.Config{Adaptive: true, WindowCalls: 30, OpenFor: 8 * time.Second, Probes: 3}),
 	policies.Set("retry", retry.Config{Budget: retry.Budget{Burst: 50, Ratio: 0.4}}),
 }}}
 
@@ -160,5 +160,29 @@ func TestAProgramsOwnSectionKeepsAKeyThatTheFormatGainedLater(t *testing.T) {
 		own := policies.WithSections(policies.NewSection(key, func(c gateConfig) *gate { return &gate{c} }))
 		r := newDisk(only(key+": {country: fr}")).load(t, own)
 		testkit.Equal(t, key, find[*gate](t, get(t, r, "p")).config.Country, "fr")
+	}
+}
+
+func TestTheChangelogsLinesRestoreTheOriginalPreset(t *testing.T) {
+	inFile := describeAll(load(t, only(`extends: standard, idempotent: true, bulkhead: {adaptive: false},
+		breaker: {adaptive: false, window_calls: 50, grace: 1s}, retry: {budget: {ratio: 0.15}}`)))
+	d := policies.Extend("standard").Unset("bulkhead.adaptive", "breaker.adaptive").
+		Breaker(breaker.Config{WindowCalls: 50, Grace: time.Second}).
+		Retry(retry.Config{Budget: retry.Budget{Ratio: 0.15}})
+	inCode := testkit.Build(t, d.Builder("p").Idempotent(true)).String()
+
+	policies.UsePresets(t, policies.OriginalPresets)
+	want := describeAll(load(t, only("extends: standard")))
+	testkit.Equal(t, "in a file", inFile, want)
+	testkit.Equal(t, "in code", inCode, want)
+}
+
+func TestANewerKeyDoesNotGetPastALock(t *testing.T) {
+	for locked, change := range map[string]string{
+		"breaker":          "breaker: {adaptive: false, window_calls: 50}",
+		"breaker.adaptive": "breaker: {window_calls: off, min_calls: 100}",
+		"retry.adaptive":   "retry: {budget: {ratio: 0.15}}",
+	} {
+		contains(t, fmt.Sprint(tryLoad(company("", locked), "pipelines: {pay: {"+change+"}}")), locked+" is locked by policies.money")
 	}
 }

@@ -87,7 +87,7 @@ func (e *edit) unset(fields []int, at place) {
 // is budget's, would come back as its default, so that switch is set.
 func (e *edit) switchOff(s *Section, key string, at place) {
 	e.unset(s.scopes[key], at)
-	if f, ok := s.field("no_" + key); ok && s.fields[f].typ == reflect.TypeFor[bool]() && slices.Contains(s.fields[s.scopes[key][0]].rivals, f) {
+	if f, ok := s.field("no_" + key); ok && s.fields[f].typ == reflect.TypeFor[bool]() && slices.Contains(s.alternatives, [2]string{key, "no_" + key}) {
 		e.settings = append(e.settings, &setting{field: f, value: reflect.ValueOf(new(true)).Elem(), at: at})
 	}
 }

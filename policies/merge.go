@@ -92,6 +92,8 @@ func (m *merged) with(e *edit) *merged {
 	for _, s := range e.settings {
 		if s.isSet() {
 			drop(m.fields[s.field].rivals, s.at)
+		} else {
+			drop(m.fields[s.field].dependents, s.at)
 		}
 	}
 	for _, s := range e.settings {
@@ -119,6 +121,9 @@ func (m *merged) asConfig() reflect.Value {
 			v = reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v)
 		}
 		config.FieldByIndex(m.fields[i].index).Set(v)
+	}
+	if m.refine != nil {
+		m.refine(m, config)
 	}
 	return config
 }

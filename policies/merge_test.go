@@ -23,8 +23,8 @@ func TestStandardHasItsStatedSettingsInCodeAndInFiles(t *testing.T) {
 	want := testkit.Build(t, pipeline.New("p").Use(
 		timeout.Total(35*time.Second),
 		bulkhead.New(bulkhead.Config{}),
-		breaker.New(breaker.Config{WindowCalls: 50, Grace: time.Second}),
-		retry.New(retry.Config{Budget: retry.Budget{Burst: 20, PerSecond: 1}}),
+		breaker.New(breaker.Config{Adaptive: true}),
+		retry.New(retry.Config{Adaptive: true, Budget: retry.Budget{Ratio: 0.4, Burst: 20, PerSecond: 1}}),
 		timeout.Attempt(10*time.Second),
 	)).String()
 	testkit.Equal(t, "in code", testkit.Build(t, policies.Standard("p")).String(), want)
@@ -68,11 +68,22 @@ func TestMerging(t *testing.T) {
 		{"off and false unset a policy", []string{"pipelines: {p: {extends: standard, retry: off, breaker: false}}"}, []string{"!retry", "!breaker"}},
 		{"off and false unset a field", []string{
 			"pipelines: {p: {extends: standard, timeout: {total: off}, breaker: {grace: false, window_calls: off}}}",
-		}, []string{"!total", "attempt=10s", "!grace", "window_calls=100"}},
+		}, []string{"!total", "attempt=10s", "! grace", "no_grace=true", "adaptive=true hold"}},
 		{"zero unsets a field where it means none", []string{
 			"pipelines: {p: {extends: standard, chaos: {error_rate: 1}}}",
 			"pipelines: {p: {breaker: {grace: 0s}, chaos: {error_rate: 0}, ratelimit: {per_second: 1, max_wait: 0}}}",
-		}, []string{"!grace", "!error_rate", "!max_wait"}},
+		}, []string{"! grace", "!error_rate", "!max_wait"}},
+		{"no grace under a rate rule", []string{"pipelines: {p: {extends: write, breaker: {failure_rate: 0.2, grace: 0}}}"}, []string{"! grace", "hold=2s"}},
+		{"a grace comes back", []string{
+			"pipelines: {q: {extends: write, breaker: {no_grace: true}}, p: {extends: q, breaker: {grace: 3s}}}",
+		}, []string{"grace=3s", "!no_grace"}},
+		{"a classic breaker drops the hold", []string{"pipelines: {p: {extends: interactive, breaker: {adaptive: false}}}"}, []string{"!hold", "open_for=5s"}},
+		{"a stated budget is charged for every retry", []string{
+			"pipelines: {p: {extends: standard, breaker: off, bulkhead: off, retry: {budget: {burst: 5}}}}",
+		}, []string{"!adaptive"}},
+		{"unless it is said to be adaptive", []string{
+			"pipelines: {p: {extends: standard, breaker: off, bulkhead: off, retry: {adaptive: true, budget: {burst: 5}}}}",
+		}, []string{"adaptive=true", "burst=5"}},
 		{"no wait is no queue", []string{"pipelines: {p: {extends: background, bulkhead: {max_wait: 0}}}"}, []string{"!max_queue", "!max_wait"}},
 		{"no queue is no wait", []string{
 			"pipelines: {q: {bulkhead: {max_wait: 1s}}, p: {extends: q, bulkhead: {max_queue: 0}}}",

@@ -16,10 +16,13 @@ type Section struct {
 	key    string
 	config reflect.Type
 	make   func(config reflect.Value) []pipeline.Policy
+	// refine, if set, has the last word on the Config of a merged section.
+	refine func(m *merged, config reflect.Value)
 	fields []field
 	// scopes has the fields that each key stands for: "" is all of them, and
 	// "budget" is those of a nested struct.
-	scopes map[string][]int
+	scopes       map[string][]int
+	alternatives [][2]string // each pair both ways round
 	// ignored is set if nothing is known of the section but its key.
 	ignored bool
 	// isSwitch is set for a key that is only on or off, and makes no policy.
@@ -39,8 +42,10 @@ type field struct {
 	index  []int
 	typ    reflect.Type
 	// rivals are the fields that setting this one clears.
-	rivals    []int
-	zeroIsOff bool
+	rivals []int
+	// dependents are the fields that unsetting this one clears.
+	dependents []int
+	zeroIsOff  bool
 	// partners are the fields that a zero unsets along with this one.
 	partners []int
 	// learnt is set if the policy chooses a value as it runs, when it has none.
@@ -121,10 +126,22 @@ func (s *Section) declare(config reflect.Type, prefix string, index []int, withi
 // the switch "no_x", then x: off sets the switch. It returns s, and must be called
 // before s is used.
 func (s *Section) Either(a, b string) *Section {
-	for _, pair := range [][2]string{{a, b}, {b, a}} {
-		for _, f := range s.declared(pair[0]) {
-			s.fields[f].rivals = append(s.fields[f].rivals, s.scopes[pair[1]]...)
-		}
+	s.alternatives = append(s.alternatives, [2]string{a, b}, [2]string{b, a})
+	return s.clearing(a, b).clearing(b, a)
+}
+
+// clearing declares that setting a key clears what was inherited for another.
+func (s *Section) clearing(key, other string) *Section {
+	for _, f := range s.declared(key) {
+		s.fields[f].rivals = append(s.fields[f].rivals, s.declared(other)...)
+	}
+	return s
+}
+
+// needing declares that what is inherited for a key goes when another is unset.
+func (s *Section) needing(key, needed string) *Section {
+	for _, f := range s.declared(needed) {
+		s.fields[f].dependents = append(s.fields[f].dependents, s.declared(key)...)
 	}
 	return s
 }

@@ -12,22 +12,23 @@ import (
 	"github.com/seawall-go/seawall/retry"
 )
 
-// presets are the definitions that every registry starts with.
+// presets are the definitions that every registry starts with. They may change
+// from release to release: compat.go keeps stored files loading.
 var presets = map[string]Definition{
 	"standard": {Off: []string{keyIdempotent}, Set: []Settings{
 		Set("timeout", Timeout{Attempt: 10 * time.Second, Total: 35 * time.Second}),
 		Set("bulkhead", bulkhead.Config{}),
-		Set("breaker", breaker.Config{WindowCalls: 50, Grace: time.Second}),
-		Set("retry", retry.Config{Budget: retry.Budget{Burst: 20, PerSecond: 1}}),
+		Set("breaker", breaker.Config{Adaptive: true}),
+		Set("retry", retry.Config{Adaptive: true, Budget: retry.Budget{Ratio: 0.4, Burst: 20, PerSecond: 1}}),
 	}},
 	"interactive": {Extends: "standard", Set: []Settings{
 		Set("timeout", Timeout{Attempt: time.Second, Total: 2500 * time.Millisecond}),
+		Set("breaker", breaker.Config{Hold: time.Second}),
 		Set("retry", retry.Config{MaxAttempts: 2, Delay: 50 * time.Millisecond}),
 	}},
 	"background": {Extends: "standard", Set: []Settings{
 		Set("timeout", Timeout{Attempt: time.Minute, Total: 10 * time.Minute}),
 		Set("bulkhead", bulkhead.Config{MaxConcurrent: 100, MaxQueue: 1000}),
-		Set("breaker", breaker.Config{OpenFor: 15 * time.Second}),
 		Set("retry", retry.Config{MaxAttempts: 6, Delay: time.Second, MaxDelay: 30 * time.Second}),
 	}},
 	"write": {Extends: "standard", Off: []string{"retry"}},
@@ -54,9 +55,11 @@ func (c *compiler) presetLayers() []*layer {
 var compiledPresets = sync.OnceValue(func() catalog { return newCompiler(builtin).compile(nil) })
 
 // Standard returns a builder with the settings that suit most dependencies: a
-// 35 s total timeout, the default bulkhead, a breaker that judges the last 50
-// calls with a second's grace, a retry whose reserve of 20 refills at one a
-// second, and a 10 s attempt timeout. It is the preset "standard" of files.
+// 35 s total timeout, a bulkhead, an adaptive breaker that holds calls through a
+// brief outage, an adaptive retry with a budget, and a 10 s attempt timeout. It
+// does not retry a lost answer: see [pipeline.Builder.Idempotent]. It is the
+// preset "standard" of files.
+//
 // To change some of its settings and keep the rest, use [Extend].
 //
 // The pipeline reports to the global OpenTelemetry providers, and to o. An

@@ -32,7 +32,7 @@ func TestObserveAfterStandardReplacesItsTelemetry(t *testing.T) {
 	}
 }
 
-func TestStandardHoldsUnder2KB(t *testing.T) {
+func TestStandardHoldsUnder4KB(t *testing.T) {
 	testkit.Build(t, policies.Standard("dep")) // for what is made only once
 	pipelines := make([]*pipeline.Pipeline, 2000)
 	before := testkit.Heap()
@@ -42,7 +42,7 @@ func TestStandardHoldsUnder2KB(t *testing.T) {
 	each := (testkit.Heap() - before) / int64(len(pipelines))
 	runtime.KeepAlive(pipelines)
 	t.Logf("%d bytes each", each)
-	if each >= 2<<10 {
+	if each >= 4<<10 {
 		t.Errorf("a pipeline holds %d bytes", each)
 	}
 }

@@ -41,6 +41,7 @@ func (d definition) longestWith(waits float64) float64 {
 	if d.count("bulkhead.max_queue") > 0 {
 		queue = min(d.limit("bulkhead.max_wait"), total/2)
 	}
+	queue += min(d.duration("breaker.hold").Seconds(), total/2)
 	try := d.duration("ratelimit.max_wait").Seconds() + d.limit("timeout.attempt")
 	if d.racers() > 1 { // a hedge starts before the attempt ahead of it ends
 		stagger := try

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"strings"
 )
 
 // An effect is something that a definition's settings do, and do not say.
@@ -10,6 +11,9 @@ type effect struct{ topic, text string }
 
 func (d definition) effects() []effect {
 	var all []effect
+	if learnt := d.learnt(); learnt != nil {
+		all = append(all, effect{"Learnt", strings.Join(learnt, "; ")})
+	}
 	if d.tries() > 1 {
 		lost := "not retried, unless it is marked Repeatable or an adapter knows that it is safe"
 		if d.Idempotent.Value.Bool() {
@@ -26,6 +30,24 @@ func (d definition) effects() []effect {
 	}
 	if d.has("ratelimit") && d.duration("ratelimit.max_wait") == 0 {
 		all = append(all, effect{"Over the rate", "calls are refused at once, and not delayed: set ratelimit.max_wait to let them wait"})
+	}
+	return all
+}
+
+// learnt lists what the adaptive policies work out as they run.
+func (d definition) learnt() []string {
+	var all []string
+	if get[bool](d, "bulkhead.adaptive") {
+		all = append(all, "the bulkhead's limit")
+	}
+	if get[bool](d, "breaker.adaptive") {
+		all = append(all, "when an answer is overdue")
+		if d.duration("breaker.open_for") == 0 {
+			all = append(all, "breaker.open_for")
+		}
+	}
+	if get[bool](d, "retry.adaptive") {
+		all = append(all, "which retries pay")
 	}
 	return all
 }

@@ -161,7 +161,11 @@ func (d definition) retriesText() string {
 	case get[bool](d, "retry.no_budget"):
 		return fmt.Sprintf("%s to each call, with no budget: up to %.0f times the load", extra, d.tries())
 	}
-	return fmt.Sprintf("%s to a call; %s", extra, d.budgetText("retry", "successful calls"))
+	text := fmt.Sprintf("%s to a call; %s", extra, d.budgetText("retry", "successful calls"))
+	if get[bool](d, "retry.adaptive") {
+		text += "; more while retries often succeed"
+	}
+	return text
 }
 
 func (d definition) budgetText(section, earners string) string {

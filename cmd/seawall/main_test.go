@@ -126,14 +126,16 @@ func TestExplainShowsTheChainAndWhereEachValueCameFrom(t *testing.T) {
                  multiplier         2     default
                  max_delay          10s   default
                  budget.burst       20    preset standard
-                 budget.ratio       0.15  default
+                 budget.ratio       0.4   preset standard
                  budget.per_second  1     preset standard
+                 adaptive           true  preset standard
   4. timeout     attempt            2s    a.yaml:5
      breaker     off                      b.yaml:5
      idempotent  false                    preset standard
 
   Longest call:   8s
-  Retries add:    2 attempts to a call; in all, 15% of successful calls, plus 20 at once and then 1 a second
+  Retries add:    2 attempts to a call; in all, 40% of successful calls, plus 20 at once and then 1 a second; more while retries often succeed
+  Learnt:         which retries pay
   A lost answer:  not retried, unless it is marked Repeatable or an adapter knows that it is safe
   Over gRPC:      a call that was sent is retried only if its method is known to be idempotent
 `)
@@ -153,7 +155,7 @@ func TestExplainAsJSON(t *testing.T) {
 	says(t, seawall(t, 0, "explain --json --pipeline p a.yaml b.yaml"),
 		`"key": "total", "value": "8s", "origin": { "file": "a.yaml", "line": 5 }, "locked": { "file": "a.yaml", "line": 6 }`,
 		`"key": "max_concurrent", "value": 1000, "default": true`,
-		`"longest_call_seconds": 8,`, `"max_attempts_per_call": 6`, `"retry_budget": { "ratio": 0.15, "burst": 20, "per_second": 1 }`)
+		`"longest_call_seconds": 8,`, `"max_attempts_per_call": 6`, `"retry_budget": { "ratio": 0.4, "burst": 20, "per_second": 1 }`)
 	says(t, seawall(t, 0, "explain --json --pipeline q a.yaml b.yaml"), `"longest_call_seconds": null`, `"retry_budget": null`, `"warnings": [ "no timeout`)
 }
 
@@ -235,6 +237,7 @@ func TestExplainTellsOfEffectsThatSettingsDoNotShow(t *testing.T) {
 	for _, c := range []struct{ with, without, want string }{
 		{"ratelimit: {per_second: 5}", "ratelimit: {per_second: 5, max_wait: 1s}", "refused at once"},
 		{"extends: standard, timeout: {total: 60s}", "extends: standard, timeout: {attempt: 20s, total: 60s}", "is cut at timeout.attempt, 10s (preset standard), though timeout.total is 1m0s"},
+		{"extends: standard", "extends: standard, breaker: {open_for: 3s}", "when an answer is overdue; breaker.open_for"},
 		{"extends: standard", "extends: write", "only if its method is known to be idempotent"},
 		{"extends: standard", "extends: standard, idempotent: true", "A lost answer: not retried"},
 	} {
