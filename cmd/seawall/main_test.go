@@ -140,7 +140,9 @@ func TestExplainShowsTheChainAndWhereEachValueCameFrom(t *testing.T) {
   Over gRPC:      a call that was sent is retried only if its method is known to be idempotent
 `)
 	says(t, seawall(t, 0, "explain a.yaml b.yaml"), "p (b.yaml:3)", "q (b.yaml:7) Longest call: no limit")
-	says(t, seawall(t, 0, "explain a.yaml"), "company (a.yaml:3)", "6.45s, or 8s if the dependency asks")
+	says(t, seawall(t, 0, "explain a.yaml"), "company (a.yaml:3)")
+	files(t, company, "policies: {company: {breaker: {hold: 1s}}}")
+	says(t, seawall(t, 0, "explain a.yaml b.yaml"), "7.45s, or 8s if the dependency asks")
 }
 
 func explainJSON(t *testing.T, args string) jsonPipeline {
