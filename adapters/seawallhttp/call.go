@@ -154,7 +154,7 @@ func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLef
 	if err := x.send(base); err != nil {
 		if neverLeft = d.neverLeft(err); neverLeft {
 			c.mayHaveRun.Add(-1)
-		} else if x.timedOut() {
+		} else if x.timedOut() && !likelyHTTP1(c.next(), &x.request) { // which closes the connection itself
 			c.retirer.failed(&x.request)
 		}
 		return neverLeft, c.judgeError(x, d.cause(err))

@@ -41,9 +41,14 @@ func noteProtocol(base http.RoundTripper, req *http.Request, resp *http.Response
 	}
 }
 
-func lastUsedHTTP1(base *http.Transport, host string) bool {
-	slot, hash := http1Slot(base, host)
-	return slot.Load() == hash
+// likelyHTTP1 reports whether base must send req over HTTP/1, or did so last time.
+func likelyHTTP1(base http.RoundTripper, req *http.Request) bool {
+	t, known := base.(*http.Transport)
+	if !known || req.URL == nil {
+		return false
+	}
+	slot, hash := http1Slot(t, req.URL.Host)
+	return slot.Load() == hash || !mayUseHTTP2(base, req)
 }
 
 // A writerStack is the stack on which a request's headers were written. Under a

@@ -71,9 +71,8 @@ var inMemoryBody = reflect.TypeOf(io.NopCloser(strings.NewReader("")))
 // not read, and then read it, which only those of [http.NewRequest] allow; and
 // HTTP/1 needs GetBody to replay a request of which it wrote nothing.
 func canWithholdGetBody(base http.RoundTripper, req *http.Request, body io.ReadCloser) bool {
-	t, known := base.(*http.Transport)
-	return known && req.GetBody != nil && reflect.TypeOf(body) == inMemoryBody &&
-		req.URL != nil && !lastUsedHTTP1(t, req.URL.Host)
+	_, known := base.(*http.Transport)
+	return known && req.GetBody != nil && reflect.TypeOf(body) == inMemoryBody && !likelyHTTP1(base, req)
 }
 
 // withholding is a base that keeps GetBody from net/http, which then returns its

@@ -63,7 +63,7 @@ func (b *boundedBody) fill(size int) error {
 		return err
 	}
 	b.buffer, b.unread, b.err = buffer, buffer[:read.n], read.err
-	if read.err == io.EOF {
+	if read.err == io.EOF { //nolint:errorlint // only the bare value ends a body well
 		b.ended.Store(true)
 	}
 	return nil
