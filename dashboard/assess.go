@@ -51,6 +51,10 @@ func (c *condition) assess(name string, now time.Time, strains ...string) {
 		c.Status, c.Summary = down, name+" "+c.outageInWords(now)
 		return
 	}
+	if c.Circuit != nil && c.Circuit.Suspicion != nil {
+		c.Status, c.Summary = degraded, name+" "+c.Circuit.suspicionInWords(now)
+		return
+	}
 	if strains = append(c.Circuit.strains(now), strains...); len(strains) > 0 {
 		c.Status, c.Summary = degraded, name+" "+inWords(strains)
 		return

@@ -21,8 +21,9 @@ func (v *survey) conditionOf(p *pipeline.Pipeline, own *ownRefusals) condition {
 	s, config := b.Snapshot(), b.Config()
 	c := &circuit{
 		Since: s.Since, Cause: string(s.Cause), NextProbe: s.NextProbe, Probing: s.Probing, RampingUp: s.RampingUp,
-		Window:  windowOf(s.Calls, s.Failures, s.Slow, s.ConsecutiveFailures),
-		Opens:   opensAt{config.FailureRate, config.SlowRate, config.ConsecutiveFailures},
+		Window: windowOf(s.Calls, s.Failures, s.Slow, s.ConsecutiveFailures),
+		Opens:  opensAt{config.FailureRate, config.SlowRate, config.ConsecutiveFailures},
+		Learnt: learntOf(s.Learnt), Suspicion: suspicionOf(s.Suspicion), Held: s.Held,
 		Shared:  v.sharingOf(p, b),
 		Fleet:   v.fleetOf(s.Peers),
 		breaker: b,
@@ -32,7 +33,10 @@ func (v *survey) conditionOf(p *pipeline.Pipeline, own *ownRefusals) condition {
 	}
 	byOutage, byOverride := refusalsOf(s, c.Shared != nil, own)
 	if o := s.Outage; o != nil {
-		c.Outage = &outage{Since: o.Since, Cause: string(o.Cause), refusals: byOutage, Evidence: evidenceOf(o), Error: v.fault(o.Err, time.Time{})}
+		c.Outage = &outage{
+			Since: o.Since, Cause: string(o.Cause), refusals: byOutage,
+			Evidence: evidenceOf(o), Suspicion: suspicionOf(&o.Suspicion), Error: v.fault(o.Err, time.Time{}),
+		}
 	}
 	if s.Forced {
 		origin := v.overrides.origin(b, s)

@@ -79,7 +79,7 @@ func glanceAt(p *pipeline.Pipeline) (plain bool, peers *breaker.PeerView) {
 		return true, nil
 	}
 	s := b.Snapshot()
-	return s.State == breaker.Closed && b.Idle(), s.Peers
+	return s.State == breaker.Closed && s.Suspicion == nil && b.Idle(), s.Peers
 }
 
 // list takes in the worst keys, every override, and the keys that are wanted.

@@ -50,7 +50,7 @@ func (r *ownRefusals) count(e *pipeline.Event) {
 	count := &r.outage
 	for _, f := range e.Figures {
 		switch {
-		case f.Key == "state" && f.Value.String() == breaker.Closed.String(): // it is ramping up
+		case f.Key == "state" && f.Value.String() == breaker.Closed.String(): // it is ramping up, or only suspects an outage
 			return
 		case f.Key == "forced":
 			count = &r.override

@@ -94,18 +94,21 @@ type fault struct {
 }
 
 type circuit struct {
-	Since     time.Time `json:"since"`
-	Cause     string    `json:"cause,omitempty"`
-	NextProbe time.Time `json:"next_probe,omitzero"`
-	Probing   int       `json:"probing,omitempty"`
-	RampingUp bool      `json:"ramping_up,omitempty"`
-	Window    window    `json:"window"`
-	Opens     opensAt   `json:"opens_at"`
-	Outage    *outage   `json:"outage,omitempty"`
-	Override  *override `json:"override,omitempty"`
-	Shared    *sharing  `json:"shared,omitempty"`
-	Fleet     *fleet    `json:"fleet,omitempty"`
-	Changes   []change  `json:"changes,omitempty"`
+	Since     time.Time  `json:"since"`
+	Cause     string     `json:"cause,omitempty"`
+	NextProbe time.Time  `json:"next_probe,omitzero"`
+	Probing   int        `json:"probing,omitempty"`
+	RampingUp bool       `json:"ramping_up,omitempty"`
+	Window    window     `json:"window"`
+	Opens     opensAt    `json:"opens_at"`
+	Learnt    *learnt    `json:"learnt,omitempty"`
+	Suspicion *suspicion `json:"suspicion,omitempty"`
+	Held      int        `json:"held,omitempty"`
+	Outage    *outage    `json:"outage,omitempty"`
+	Override  *override  `json:"override,omitempty"`
+	Shared    *sharing   `json:"shared,omitempty"`
+	Fleet     *fleet     `json:"fleet,omitempty"`
+	Changes   []change   `json:"changes,omitempty"`
 
 	breaker *breaker.Breaker
 	rampUp  time.Duration // how long after Since it still refused some calls
@@ -124,12 +127,25 @@ type opensAt struct {
 	ConsecutiveFailures int     `json:"consecutive_failures,omitempty"`
 }
 
+type learnt struct {
+	Answer   float64 `json:"answer"`
+	Overdue  float64 `json:"overdue"`
+	BadShare float64 `json:"bad_share"`
+}
+
+type suspicion struct {
+	Since   time.Time `json:"since"`
+	Failed  int       `json:"failed"`
+	Overdue int       `json:"overdue"`
+}
+
 type outage struct {
 	Since time.Time `json:"since"`
 	Cause string    `json:"cause"`
 	refusals
-	Evidence *evidence `json:"evidence,omitempty"`
-	Error    *fault    `json:"error,omitempty"`
+	Suspicion *suspicion `json:"suspicion,omitempty"`
+	Evidence  *evidence  `json:"evidence,omitempty"`
+	Error     *fault     `json:"error,omitempty"`
 }
 
 type refusals struct {

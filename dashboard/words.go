@@ -40,6 +40,25 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
 }
 
+// shortSpan is span with tenths, where they matter: "0.4 s".
+func shortSpan(d time.Duration) string {
+	if d >= 10*time.Second {
+		return span(d)
+	}
+	return fmt.Sprintf("%.1f s", max(d, 0).Seconds())
+}
+
+// delay writes a latency in seconds as "31 ms" or "1.2 s".
+func delay(seconds float64) string {
+	switch {
+	case seconds < 0.001:
+		return "under 1 ms"
+	case seconds < 0.9995:
+		return fmt.Sprintf("%.0f ms", 1000*seconds)
+	}
+	return fmt.Sprintf("%.1f s", seconds)
+}
+
 // inWords joins phrases as "a, b and c".
 func inWords(phrases []string) string {
 	end := len(phrases) - 1

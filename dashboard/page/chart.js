@@ -11,6 +11,7 @@ const iconPaths = {
   degraded: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
   healthy: "M8 1.5a6.5 6.5 0 1 0 .01 0M5.2 8.2l2 2 3.6-4",
   forced: "M3.5 7.5h9v6h-9zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5",
+  holding: "M5.5 3.5v9M10.5 3.5v9",
   more: "M6 4l4 4-4 4",
 };
 

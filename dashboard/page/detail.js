@@ -31,7 +31,7 @@ function callsPanel({ history, calls, recent, last_error: error, last_refusal: r
 const totalsInWords = (calls) => callsInWords(["success", "failure", "rejected", "cancelled"].map((outcome) => [outcome, calls[outcome]]));
 
 function circuitFacts({ state, circuit }, now) {
-  const { outage, override, fleet, shared, window } = circuit;
+  const { outage, override, fleet, shared, window, learnt, suspicion } = circuit;
   const origin = (operator, since) => [operator && [", by ", el("bdi", operator)], since && [", at ", moment(since, now)]];
   return facts(
     ["State", stateNames[state], " since ", moment(circuit.since, now)],
@@ -40,7 +40,9 @@ function circuitFacts({ state, circuit }, now) {
     hadOutage(circuit) && ["Outage", "Since ", moment(outage.since, now), `, ${refusalsInWords(outage)}`, override && " before the override"],
     hadOutage(circuit) && ["Opened by", whyOpen(outage)],
     circuit.next_probe && ["Next probe", moment(circuit.next_probe, now)],
-    !outage && ["Window", `${plural(window.calls, "call")}, ${percent(window.failure_rate)} failed`,
+    suspicion && ["Suspicion", "Since ", moment(suspicion.since, now), `: ${suspicionInWords(suspicion)}, and no success`],
+    learnt && ["Learnt", `An answer takes ${delay(learnt.answer)}, and is overdue after ${delay(learnt.overdue)}; ${percent(learnt.bad_share)} of attempts fail or are overdue`],
+    !outage && Object.keys(circuit.opens_at).length > 0 && ["Window", `${plural(window.calls, "call")}, ${percent(window.failure_rate)} failed`,
       circuit.opens_at.slow_rate && `, ${percent(window.slow_rate)} slow (it opens at ${percent(circuit.opens_at.slow_rate)})`],
     shared && ["Shared with", el("bdi", sharersInWords(shared))],
     fleet && ["Fleet", fleet.linked ? `Link up; ${fleetInWords(fleet)}` : capitalised(fleetInWords(fleet))],

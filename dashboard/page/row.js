@@ -33,6 +33,7 @@ const emptyCell = (label) => cell(label, "–", "", "quiet");
 function badge({ state, circuit }) {
   const name = stateNames[state];
   if (circuit.override) return el(`span.badge.forced.${state}`, icon("forced"), `Forced ${name.toLowerCase()}`);
+  if (circuit.suspicion) return el("span.badge.degraded", icon("holding"), "Holding");
   return el(`span.badge.${state}`, icon(state), name);
 }
 
@@ -40,7 +41,7 @@ function stateCell(entry, now) {
   const { circuit, keys } = entry;
   let parts = [el("span.badge.none", policyOf(entry, "shadow_breaker") ? "Shadow only" : "No breaker")];
   if (circuit) {
-    const since = (circuit.override ?? circuit.outage ?? circuit).since;
+    const since = (circuit.override ?? circuit.outage ?? circuit.suspicion ?? circuit).since;
     parts = [badge(entry), el("span.below", `${entry.state === "half_open" ? "down" : "for"} ${age(since, now)}`)];
   } else if (keys?.troubled > 0) {
     parts = [el(`span.badge.${entry.status}`, icon(entry.status), `${short(keys.troubled)} of ${short(keys.total)}`), el("span.below", "keys in trouble")];
@@ -119,7 +120,7 @@ function trouble(entry) {
 // Each remark returns words about an entry, whatever its status, or nothing.
 const remarks = [
   (entry) => {
-    const shadow = policyOf(entry, "shadow_breaker")?.levels?.find((level) => level.value === 1 && level.state !== "closed");
+    const shadow = policyOf(entry, "shadow_breaker")?.levels?.find((level) => level.name === "state" && level.value === 1 && level.state !== "closed");
     return shadow && `The shadow breaker would be ${stateNames[shadow.state].toLowerCase()}`;
   },
   (entry) => levelOf(entry, "chaos", "allowed") === 1 && "Chaos is switched on",

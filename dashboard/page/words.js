@@ -52,6 +52,8 @@ const causes = {
   failure_rate: "too many calls failed",
   slow_rate: "too many calls were slow",
   consecutive_failures: "too many calls failed in a row",
+  all_failing: "every attempt was failing",
+  no_answer: "nothing was coming back",
   probe_failed: "a probe failed",
   wait_over: "the wait was over",
   probes_succeeded: "the probes succeeded",
@@ -69,7 +71,8 @@ const causeInWords = (cause) => causes[cause] ?? spaced(cause);
 const hadOutage = (circuit) => Boolean(circuit?.outage) && !["forced", "peers_forced"].includes(circuit.outage.cause);
 
 // whyOpen has the figures that opened a circuit, as they were then.
-function whyOpen({ cause, evidence }) {
+function whyOpen({ cause, evidence, suspicion }) {
+  if (suspicion) return `${causeInWords(cause)} (${suspicionInWords(suspicion)})`;
   const share = (what) => `${percent(evidence[cause])} of ${plural(evidence.calls, "call")} ${what} (the limit was ${percent(evidence.threshold)})`;
   switch (evidence && cause) {
     case "failure_rate":
@@ -81,6 +84,10 @@ function whyOpen({ cause, evidence }) {
     default:
       return causeInWords(cause);
   }
+}
+
+function suspicionInWords({ failed, overdue }) {
+  return [failed > 0 && `${number(failed)} failed`, overdue > 0 && `${number(overdue)} overdue`].filter(Boolean).join(", ");
 }
 
 const refusalsInWords = ({ refused, for_all_sharers: all }) => `${plural(refused, "call")} refused${all ? " among all that share it" : ""}`;

@@ -99,6 +99,29 @@ func incident(t *testing.T) (calm, outage []byte) {
 	return calm, outage
 }
 
+// hang returns /state.json while an adaptive breaker holds calls to a
+// dependency that has hung, and once it has opened.
+func hang(t *testing.T) (holding, outage []byte) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		registry := newRegistry(t)
+		orders, h := register(t, registry, pipeline.New("orders").Use(breaker.New(breaker.Config{Adaptive: true}))), dashboard.New(registry)
+		ctx, stop := context.WithCancel(t.Context())
+		testkit.Repeat(ctx, orders, 1000, testkit.After(31*time.Millisecond, nil))
+		var calls sync.WaitGroup
+		offer := func(lasting time.Duration) []byte {
+			for end := time.Now().Add(lasting); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+				calls.Go(func() { _ = orders.Do(ctx, testkit.Hang) })
+			}
+			return stateOf(h)
+		}
+		holding, outage = offer(time.Second/2), offer(3*time.Second)
+		stop()
+		calls.Wait()
+	})
+	return holding, outage
+}
+
 func stateOf(h http.Handler) []byte {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/state.json", nil))

@@ -86,6 +86,22 @@ func TestThePageFitsEveryScreen(t *testing.T) {
 	b.look("lost", window)
 }
 
+func TestAHoldAndTheOutageAfterItAreShown(t *testing.T) {
+	t.Parallel()
+	holding, outage := hang(t)
+	var state atomic.Pointer[[]byte]
+	state.Store(&holding)
+	url := serve(t, replay(t, func() []byte { return *state.Load() }))
+	b := newTab(t)
+	b.open(url)
+	b.waitForText("#verdict", "orders usually answers in 31 ms; nothing has come back for 0.", "; holding ")
+	b.click(".name button")
+	b.waitForText(".row", "Holding", "An answer takes 31 ms, and is overdue after 100 ms", "overdue, and no success")
+	b.lookEveryWay("holding", chromedp.FullScreenshot(100))
+	state.Store(&outage)
+	b.waitForText(".glance", "Opened: nothing was coming back (")
+}
+
 func TestAThousandPipelinesStayUsable(t *testing.T) {
 	t.Parallel()
 	registry := newRegistry(t)

@@ -51,8 +51,8 @@ func scrapeTrouble(t *testing.T) (exposition string) {
 		time.Sleep(time.Second)
 		testkit.Repeat(ctx, flapping, 2, testkit.Succeed)
 
-		open := build("open", breaker.New(breaker.Config{ConsecutiveFailures: 1, OpenFor: time.Hour}))
-		testkit.Repeat(ctx, open, 2, testkit.Fail)
+		open := build("open", breaker.New(breaker.Config{Adaptive: true}))
+		testkit.Repeat(ctx, open, 100, testkit.Fail)
 
 		spent := build("spent", retry.New(retry.Config{Budget: retry.Budget{Burst: 1, PerSecond: 0.001}}))
 		testkit.Repeat(ctx, spent, 2, testkit.Fail)
