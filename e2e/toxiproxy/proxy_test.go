@@ -3,15 +3,14 @@ package toxiproxy_test
 import (
 	"context"
 	"net"
-	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/Shopify/toxiproxy/v2"
 	control "github.com/Shopify/toxiproxy/v2/client"
-	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
+
+	toxics "github.com/seawall-go/seawall/e2e/internal/toxic"
 )
 
 func TestMain(m *testing.M) {
@@ -27,28 +26,13 @@ type toxic struct {
 	attributes control.Attributes
 }
 
-// A proxy is Toxiproxy's server, driven through its API, with one proxy.
-type proxy struct{ *control.Proxy }
+type proxy struct{ toxics.Proxy }
 
-func startProxy(t *testing.T, upstream string) proxy {
-	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	api := httptest.NewServer(server.Routes())
-	t.Cleanup(api.Close)
-	p, err := control.NewClient(api.URL).CreateProxy("dependency", "127.0.0.1:0", upstream)
-	must(t, err)
-	t.Cleanup(func() { must(t, server.Collection.Clear()) })
-	return proxy{p}
-}
+func startProxy(t *testing.T, upstream string) proxy { return proxy{toxics.Start(t, upstream)} }
 
 func (p proxy) inject(t *testing.T, x toxic) {
 	t.Helper()
-	_, err := p.AddToxic("fault", x.kind, "downstream", 1, x.attributes)
-	must(t, err)
-}
-
-func (p proxy) heal(t *testing.T) {
-	t.Helper()
-	must(t, p.RemoveToxic("fault"))
+	p.Inject(t, x.kind, x.attributes)
 }
 
 // A dialer counts a client's open connections.
