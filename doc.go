@@ -32,6 +32,8 @@
 //   - adapters/seawallredis: circuits that a fleet shares
 //   - dashboard: a live page of a registry
 //   - cmd/seawall: the command line, for policy files
+//
+// The gRPC and Redis adapters are modules of their own.
 package seawall
 
 // go get records checksums only for what the named package imports. With these,

@@ -1,5 +1,7 @@
 // Package fleettest runs fleets of replicas in one process, against servers of
 // its own on loopback. It holds the scenarios that every kind of store must pass.
+//
+// It is for Seawall's own tests, which span modules, and may change in any release.
 package fleettest
 
 import (

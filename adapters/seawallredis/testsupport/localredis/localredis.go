@@ -1,4 +1,6 @@
 // Package localredis runs a Redis server on loopback, for tests and measurements.
+//
+// It is for Seawall's own tests, which span modules, and may change in any release.
 package localredis
 
 import (
