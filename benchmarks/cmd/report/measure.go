@@ -69,6 +69,8 @@ func timeRow(t *testing.T, row overhead.Row, goroutines int) timedRow {
 	})
 	if !ok {
 		t.FailNow()
+	} else if len(timed.timings[0].nanoseconds) == 0 {
+		t.Fatalf("%s, %s was skipped: install the server that it needs", row.Group, row.Name)
 	}
 	return timed
 }

@@ -36,6 +36,7 @@ var targets = []target{
 	{"HTTP over a no-op base", "100-byte body", overhead.Failsafe, 0.5},
 	{"gRPC", "loopback, 100 B", "bare", nineTenthsOfTheThroughput},
 	{"gRPC", "loopback, 1 MB", "bare", nineTenthsOfTheThroughput},
+	{"SQL", "loopback, one row", "bare", 1 / 0.93},
 	{"dashboard", "four policies, selects on Done", overhead.NoDashboard, 1.15},
 }
 
