@@ -67,7 +67,8 @@ function failureCell({ circuit, recent }) {
     return gauge(number(n), ` of ${number(streak)} in a row`, n / streak, 1, n >= streak);
   }
   const tried = recent.success + recent.failure;
-  return tried > 0 ? gauge(percent(recent.failure / tried), "", recent.failure / tried) : emptyCell(label);
+  const rate = recent.failure / tried;
+  return tried > 0 ? gauge(percent(rate), "", rate, 0, rate >= 0.1) : emptyCell(label);
 }
 
 function refusedCell({ recent, calls }) {
