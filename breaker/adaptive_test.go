@@ -85,7 +85,10 @@ func TestARestartCostsAWaitAndNoCall(t *testing.T) {
 			testkit.Equal(r, "lost", o.failed.Load()+o.refused.Load(), 0)
 			r.atMost("extra attempts", o.attempts.Load()-o.calls.Load(), int64(down/(100*ms))+6)
 			testkit.Equal(r, "changes", len(r.b.Snapshot().History), 0)
-			testkit.Equal(r, "released", r.decisions("breaker.released"), r.decisions("breaker.held"))
+			held, released := r.decisions("breaker.held"), r.decisions("breaker.released")
+			if held < int(down/(10*ms)) || released > held || held-released > r.decisions("breaker.probed") {
+				r.Errorf("%d calls were held, and %d released", held, released)
+			}
 			testkit.Equal(r, "still held", testkit.Level(r, r.b, "held"), 0)
 		}, retry.New(retry.Config{}))
 	}

@@ -51,7 +51,7 @@ func (b *base) hold(call *pipeline.Call) error {
 			v = b.ask(call)
 			v.Now = clock.Now()
 		}
-		if b.current.Load().state == Closed {
+		if !v.trial && b.current.Load().state == Closed {
 			call.Report("released", slog.Duration("wait", v.Now-began))
 		}
 	}

@@ -66,7 +66,11 @@ func TestStoryShowsTheOutageTheRecoveryAndTheTelemetry(t *testing.T) {
 		"recommendations slows down", "recommendations circuit open", "recommendations circuit half-open", "recommendations circuit closed",
 		"placed their order", `[1-9]\d* saw stale`,
 		"One trace", `checkout +━`, `├ payments +━`, `recommendations attempt .* timeout`, "◇ timeout.exceeded .*timeout=200ms", "◇ fallback.used",
-		"seawall.decisions", `breaker.rejected +- +- +\d+\n`, `fallback.used +- +- +\d+\n`, `retry.retried +\d+ +- +-\n`)
+		"seawall.decisions", `breaker.rejected +- +- +\d+\n`, `fallback.used +- +- +\d+\n`, `retry.retried +\d+ +\d+ +-\n`)
+	showsInOrder(t, text, "payments restarts", "payments is not answering", "payments is back")
+	if n := strings.Count(text, "payments is back"); n != 1 {
+		t.Errorf("payments came back %d times", n)
+	}
 	if regexp.MustCompile(`(inventory|payments) circuit|\x1b`).MatchString(text) {
 		t.Errorf("another circuit moved, or plain output has colour:\n%s", text)
 	}

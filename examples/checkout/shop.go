@@ -38,12 +38,8 @@ func newRegistry(observers ...pipeline.Observer) (*policies.Registry, error) {
 			retry.New(retry.Config{MaxAttempts: 3, Delay: 20 * time.Millisecond}),
 			timeout.Attempt(time.Second),
 		),
-		// A charge is never sent twice, and never guessed.
-		pipeline.New(payments).Use(
-			bulkhead.New(bulkhead.Config{MaxConcurrent: 32}),
-			breaker.New(circuit),
-			timeout.Attempt(2*time.Second),
-		),
+		// The preset rides out a restart. A charge is sent again only if it never left.
+		policies.Extend("standard").Retry(retry.Config{Delay: 200 * time.Millisecond}).Builder(payments),
 		// Old suggestions are better than a customer kept waiting.
 		pipeline.New(recommendations).Use(
 			bulkhead.New(bulkhead.Config{MaxConcurrent: 8}),

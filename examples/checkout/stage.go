@@ -37,7 +37,7 @@ func newStage(t *telemetry, line *timeline) (*stage, error) {
 	}
 	urls := map[string]string{}
 	for _, d := range s.dependencies {
-		urls[d.name] = d.server.URL
+		urls[d.name] = "http://" + d.address
 	}
 	if s.shop, err = newShop(registry, urls, s.transport); err != nil {
 		s.close()
@@ -49,7 +49,7 @@ func newStage(t *telemetry, line *timeline) (*stage, error) {
 func (s *stage) close() {
 	s.transport.CloseIdleConnections()
 	for _, d := range s.dependencies {
-		d.server.Close()
+		d.close()
 	}
 }
 
@@ -63,7 +63,7 @@ func (s *stage) dependency(name string) *dependency {
 
 func (s *stage) set(name string, c condition) {
 	s.timeline.note(bold, "▸ "+name+" "+c.news())
-	s.dependency(name).condition.Store(&c)
+	s.dependency(name).become(c)
 }
 
 // open lets customers in at a steady rate, however slowly they are served, as

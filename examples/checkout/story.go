@@ -18,6 +18,7 @@ var script = map[int]struct {
 	2: {recommendations, slow},
 	5: {recommendations, dead},
 	8: {recommendations, well},
+	9: {payments, restarting},
 }
 
 const storySeconds = 12
@@ -50,6 +51,7 @@ func (s *stage) play(ctx context.Context) {
 	for second := 1; second < storySeconds && s.timeline.await(ctx, second); second++ {
 		s.timeline.drawRow()
 		if step, ok := script[second]; ok {
+			pause(ctx, time.Second/customersPerSecond/2) // between two customers
 			s.set(step.dependency, step.becomes)
 		}
 	}
@@ -61,7 +63,7 @@ func (s *stage) play(ctx context.Context) {
 func introduce(out *screen) {
 	out.heading("A shop serves %d customers a second, through one pipeline for each dependency", customersPerSecond)
 	out.line("  %-17s retried", inventory)
-	out.line("  %-17s never retried, and no fallback", payments)
+	out.line("  %-17s the standard preset: held through a restart, and never sent twice", payments)
 	out.line("  %-17s 200 ms to answer, or the last good suggestions stand in", recommendations)
 }
 

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall/pipeline"
@@ -14,8 +15,9 @@ import (
 // A timeline is an observer that draws a row for each second, with a mark for
 // each call, and a line for each change of a circuit.
 type timeline struct {
-	out   *screen
-	began time.Time
+	out     *screen
+	began   time.Time
+	holding atomic.Bool
 
 	mu         sync.Mutex
 	marks      map[string][]mark // since the last row; nil if no rows are drawn
@@ -71,9 +73,21 @@ func (l *timeline) Observe(ctx context.Context, e pipeline.Event) context.Contex
 	case pipeline.Changed:
 		colour, news := circuitNews(e)
 		l.note(colour, "◆ "+e.Pipeline.Name()+" circuit "+news)
+	case pipeline.Decided:
+		l.noteHold(e)
 	default:
 	}
 	return ctx
+}
+
+// noteHold tells when the first call of a hold begins to wait, and when it goes on.
+func (l *timeline) noteHold(e pipeline.Event) {
+	switch {
+	case e.Decision == "held" && !l.holding.Swap(true):
+		l.note(yellow, "◆ "+e.Pipeline.Name()+" is not answering: calls are held, and not failed")
+	case e.Decision == "released" && l.holding.Swap(false):
+		l.note(green, "◆ "+e.Pipeline.Name()+" is back: the held calls go on")
+	}
 }
 
 func markOf(e pipeline.Event) mark {
@@ -96,6 +110,8 @@ func circuitNews(e pipeline.Event) (style, string) {
 	switch f["reason"].String() {
 	case "failure_rate":
 		return red, fmt.Sprintf("open: %.0f%% of the last %v calls failed", 100*f["rate"].Float64(), f["calls"])
+	case "all_failing", "no_answer":
+		return red, fmt.Sprintf("open: nothing has succeeded for %s", seconds(f["suspected_for"].Duration()))
 	case "wait_over":
 		return yellow, "half-open: a probe goes through"
 	case "probe_failed":
