@@ -2,6 +2,7 @@ package policies
 
 import (
 	"cmp"
+	"iter"
 	"log/slog"
 	"slices"
 
@@ -65,17 +66,20 @@ type Bound struct {
 
 // Explain returns the definitions that the sources have: the shared ones, and
 // then the pipelines, each in order of name.
-func (r *Registry) Explain() []Explanation {
+func (r *Registry) Explain() []Explanation { return slices.Collect(r.Explanations()) }
+
+// Explanations yields those of [Registry.Explain] one at a time.
+func (r *Registry) Explanations() iter.Seq[Explanation] {
 	r.mu.Lock()
 	definitions := r.catalog
 	r.mu.Unlock()
-	var all []Explanation
-	for _, id := range definitions.ids() {
-		if !id.shared || !isPreset(id.name) {
-			all = append(all, definitions[id].explain(id))
+	return func(yield func(Explanation) bool) {
+		for _, id := range definitions.ids() {
+			if (!id.shared || !isPreset(id.name)) && !yield(definitions[id].explain(id)) {
+				return
+			}
 		}
 	}
-	return all
 }
 
 func (r *resolved) explain(id id) Explanation {

@@ -53,8 +53,8 @@ func (j journal) record(ctx context.Context, c changes, err error) {
 func (c changes) attrs() []slog.Attr {
 	const mostNamed = 50
 	var added []string
-	for _, p := range c.added {
-		added = append(added, p.Name())
+	for _, e := range c.added {
+		added = append(added, e.name)
 	}
 	list := func(key string, names []string) slog.Attr {
 		if len(names) > mostNamed {

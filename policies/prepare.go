@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -12,29 +11,32 @@ import (
 type preparation struct {
 	*Registry
 	changes
-	compiler *compiler
-	built    map[string]*pipeline.Pipeline
-	updated  map[string]bool
+	compiler  *compiler
+	new       map[string]*entry
+	lastValid []*merged // the sections of the latest new pipeline
+	updated   map[string]bool
 }
 
 // prepare builds the pipelines that are new, and readies updates for those whose
 // settings differ. The rest are not touched.
 func (r *Registry) prepare(c *compiler, next catalog) changes {
-	p := preparation{Registry: r, compiler: c, built: map[string]*pipeline.Pipeline{}, updated: map[string]bool{}}
-	ids := next.ids()
-	// A pipeline comes after those that it shares with.
-	slices.SortStableFunc(ids, func(a, b id) int { return cmp.Compare(next[a].depth, next[b].depth) })
-	for _, id := range ids {
-		if !id.shared {
-			p.preparePipeline(id.name, next[id], r.catalog[id])
+	p := preparation{Registry: r, compiler: c, new: map[string]*entry{}, updated: map[string]bool{}}
+	var byDepth [][]id // a pipeline comes after those that it shares with
+	for _, name := range next.ids() {
+		if depth := next[name].depth; !name.shared {
+			byDepth = append(byDepth, make([][]id, max(depth+1-len(byDepth), 0))...)
+			byDepth[depth] = append(byDepth[depth], name)
 		}
+	}
+	for _, id := range slices.Concat(byDepth...) {
+		p.preparePipeline(id.name, next[id], r.catalog[id])
 	}
 	for _, e := range r.groupEntries() {
 		if d := next[e.definition]; d != nil {
 			p.prepareGroup(e, d, r.catalog[e.definition])
 		}
 	}
-	slices.SortFunc(p.added, func(a, b *pipeline.Pipeline) int { return cmp.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(p.added, byName)
 	slices.Sort(p.changed)
 	p.changed = slices.Compact(p.changed)
 	return p.changes
@@ -44,11 +46,9 @@ func (p *preparation) preparePipeline(name string, d, old *resolved) {
 	differs := old != nil && !d.sameSettings(old)
 	switch {
 	case old == nil:
-		built, err := p.builder(name, d, nil, p.find).Build()
-		if !p.valid(d, err) {
+		if !p.add(name, d) {
 			return
 		}
-		p.added, p.built[name] = append(p.added, built), built
 	case differs:
 		if !p.valid(d, p.builder(name, d, old, p.find).Validate()) {
 			return
@@ -58,14 +58,32 @@ func (p *preparation) preparePipeline(name string, d, old *resolved) {
 	if !differs && !p.ownerUpdated(d) {
 		return
 	}
-	// Only an owner's update shows which policy it has from then on.
-	running := p.find(name)
 	p.updates = append(p.updates, func() error {
-		if !differs && hasAll(running, d.borrowed(p.running)) {
+		// Only an owner's update shows which policy it has from then on.
+		if p.entry(name).redefine(d) || !differs && hasAll(p.running(name), d.borrowed(p.running)) {
 			return nil
 		}
-		return running.Update(p.builder(name, d, old, p.running))
+		return p.running(name).Update(p.builder(name, d, old, p.running))
 	})
+}
+
+func (p *preparation) add(name string, d *resolved) bool {
+	e := &entry{name: name}
+	var err error
+	switch {
+	case len(p.added) < mostBuiltAtOnce || d.shares != nil:
+		e.pipeline, err = p.builder(name, d, nil, p.find).Build()
+	case slices.Equal(d.sections, p.lastValid):
+		e.unbuilt = d
+	default:
+		e.unbuilt, err = d, d.builder(name).Validate()
+	}
+	if !p.valid(d, err) {
+		return false
+	}
+	p.lastValid = d.sections
+	p.added, p.new[name] = append(p.added, e), e
+	return true
 }
 
 func (p *preparation) prepareGroup(e *groupEntry, d, old *resolved) {
@@ -82,7 +100,10 @@ func (p *preparation) prepareGroup(e *groupEntry, d, old *resolved) {
 }
 
 func (p *preparation) find(name string) *pipeline.Pipeline {
-	return cmp.Or(p.built[name], p.running(name))
+	if e := p.new[name]; e != nil {
+		return p.pipelineOf(e)
+	}
+	return p.running(name)
 }
 
 func (p *preparation) ownerUpdated(d *resolved) bool {

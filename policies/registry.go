@@ -39,12 +39,6 @@ type Registry struct {
 	last      Reload
 }
 
-type entry struct {
-	pipeline   *pipeline.Pipeline
-	registered bool // built in code
-	held       bool // asked for by name
-}
-
 // New returns a registry, with a pipeline for each that its sources define. It
 // needs no source. Mistakes in the sources are returned together, in an [*Error].
 func New(opts ...Option) (*Registry, error) {
@@ -77,11 +71,19 @@ func Load(paths ...string) (*Registry, error) { return New(WithFiles(paths...)) 
 // Pipeline returns the pipeline of a name: the same one every time, which
 // follows reloads. From then on, a reload that would drop it is refused.
 func (r *Registry) Pipeline(name string) (*pipeline.Pipeline, error) {
+	e, err := r.hold(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.pipelineOf(e), nil
+}
+
+func (r *Registry) hold(name string) (*entry, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if e := r.pipelines[name]; e != nil {
 		e.held = true
-		return e.pipeline, nil
+		return e, nil
 	}
 	if r.catalog[id{name, true}] != nil {
 		return nil, fmt.Errorf("%w: %q is a definition to share, not a pipeline: add one under pipelines that extends it", ErrUnknown, name)
@@ -98,12 +100,10 @@ func unknown(name string, known []string) error {
 // it does not stop a reload from dropping one, which then keeps its settings.
 func (r *Registry) Pipelines() []*pipeline.Pipeline {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	all := make([]*pipeline.Pipeline, 0, len(r.pipelines))
-	for _, name := range slices.Sorted(maps.Keys(r.pipelines)) {
-		all = append(all, r.pipelines[name].pipeline)
-	}
-	return all
+	entries := slices.Collect(maps.Values(r.pipelines))
+	r.mu.Unlock()
+	slices.SortFunc(entries, byName)
+	return r.pipelinesOf(entries)
 }
 
 // Register adds pipelines that were built in code, so that they can be found by
@@ -115,7 +115,7 @@ func (r *Registry) Register(p ...*pipeline.Pipeline) error {
 	return err
 }
 
-func (r *Registry) register(pipelines []*pipeline.Pipeline) (added []*pipeline.Pipeline, err error) {
+func (r *Registry) register(pipelines []*pipeline.Pipeline) (added []*entry, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entries := map[string]*entry{}
@@ -124,8 +124,9 @@ func (r *Registry) register(pipelines []*pipeline.Pipeline) (added []*pipeline.P
 			return nil, errors.New("policies: cannot register a nil pipeline")
 		}
 		if e := cmp.Or(r.pipelines[p.Name()], entries[p.Name()]); e == nil {
-			entries[p.Name()], added = &entry{pipeline: p, registered: true}, append(added, p)
-		} else if e.pipeline != p {
+			e = &entry{name: p.Name(), pipeline: p, registered: true}
+			entries[e.name], added = e, append(added, e)
+		} else if !e.is(p) {
 			return nil, fmt.Errorf("policies: another pipeline is named %q", p.Name())
 		}
 	}
@@ -150,24 +151,28 @@ func (r *Registry) OnAdd(f func(pipelines []*pipeline.Pipeline, groups []*keyed.
 	}
 }
 
-func (r *Registry) announce(pipelines []*pipeline.Pipeline, groups []*keyed.Group) {
-	if len(pipelines)+len(groups) == 0 {
+func (r *Registry) announce(entries []*entry, groups []*keyed.Group) {
+	if len(entries)+len(groups) == 0 {
 		return
 	}
 	r.mu.Lock()
 	listeners := slices.Clone(r.listeners)
 	r.mu.Unlock()
 	for _, l := range listeners {
-		(*l)(pipelines, groups)
+		(*l)(r.pipelinesOf(entries), groups)
 	}
+}
+
+func (r *Registry) entry(name string) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pipelines[name]
 }
 
 // running is a [directory] of the registry's pipelines.
 func (r *Registry) running(name string) *pipeline.Pipeline {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if e := r.pipelines[name]; e != nil {
-		return e.pipeline
+	if e := r.entry(name); e != nil {
+		return r.pipelineOf(e)
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package policies_test
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -176,4 +178,38 @@ func TestAClassifierOutlivesAReload(t *testing.T) {
 	d.reload(t, r, only("breaker: {consecutive_failures: 1}"))
 	testkit.Repeat(t.Context(), get(t, r, "p"), 3, testkit.Fail)
 	testkit.Equal(t, "state", find[*breaker.Breaker](t, get(t, r, "p")).State(), breaker.Closed)
+}
+
+func TestAVeryLargeFileBuildsItsPipelinesAsTheyAreAskedFor(t *testing.T) {
+	const defined = 12_000
+	var text strings.Builder
+	for i := range defined {
+		fmt.Fprintf(&text, "  p%05d: {extends: company}\n", i)
+	}
+	company := func(attempt string) string {
+		return "policies: {company: {extends: standard, timeout: {attempt: " + attempt + "}}}"
+	}
+	pipelines := "pipelines:\n" + text.String()
+	built := &bindCounter{}
+	d := newDisk(company("1s"), pipelines)
+	r := d.load(t, policies.WithObservers(policies.NoTelemetry, built))
+	testkit.Equal(t, "built at once", built.pipelines, 10_000)
+
+	early := get(t, r, "p11000")
+	d.reload(t, r, company("2s"), pipelines, "pipelines: {p11001: {extends: p11002, shares: breaker}}")
+	testkit.Equal(t, "built after a reload", built.pipelines, 10_003)
+	contains(t, early.String(), "attempt=2s")
+	contains(t, get(t, r, "p11999").String(), "attempt=2s")
+	testkit.Equal(t, "shared", circuit(t, r, "p11001"), circuit(t, r, "p11002"))
+	testkit.Equal(t, "listed", r.Pipelines()[11_000], early)
+	testkit.Equal(t, "built in the end", built.pipelines, defined)
+}
+
+type bindCounter struct{ pipelines int }
+
+func (*bindCounter) Observe(ctx context.Context, _ pipeline.Event) context.Context { return ctx }
+
+func (b *bindCounter) Bind(*pipeline.Pipeline) pipeline.Observer {
+	b.pipelines++
+	return b
 }

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/seawall-go/seawall/pipeline"
 )
 
 // Reload reads the sources again, and gives the new settings to the pipelines
@@ -80,7 +78,7 @@ func (r *Registry) reloadIf(ctx context.Context, wanted func(reading) bool) erro
 
 // changes are what one reading does to a registry.
 type changes struct {
-	added            []*pipeline.Pipeline
+	added            []*entry
 	changed, removed []string
 	// updates give running pipelines settings that are known to be valid.
 	updates []func() error
@@ -150,8 +148,8 @@ func (r *Registry) commit(c *compiler, next catalog, plan *changes) error {
 		return gone
 	})
 	slices.Sort(plan.removed)
-	for _, p := range plan.added {
-		r.pipelines[p.Name()] = &entry{pipeline: p}
+	for _, e := range plan.added {
+		r.pipelines[e.name] = e
 	}
 	r.catalog = next
 	return nil

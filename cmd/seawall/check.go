@@ -20,14 +20,13 @@ func checkCommand(l *loader) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			definitions, pipelines := definitionsOf(r), len(r.Pipelines())
-			warnings := allWarnings(definitions)
-			for _, w := range warnings {
+			found := reviewOf(r)
+			for _, w := range found.warnings {
 				fmt.Fprintln(cmd.OutOrStdout(), w)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: no errors, %s\n",
-				count(len(definitions)-pipelines, "shared definition"), count(pipelines, "pipeline"), count(len(warnings), "warning"))
-			if strict && len(warnings) > 0 {
+				count(found.shared, "shared definition"), count(found.pipelines, "pipeline"), count(len(found.warnings), "warning"))
+			if strict && len(found.warnings) > 0 {
 				return errors.New("--strict allows no warnings")
 			}
 			return nil
@@ -37,17 +36,28 @@ func checkCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
-// allWarnings gives one that many definitions inherit just once.
-func allWarnings(definitions []definition) []policies.Problem {
-	var all []policies.Problem
+// A review is what check finds in files that load.
+type review struct {
+	shared, pipelines int
+	// warnings has one that many definitions inherit just once.
+	warnings []policies.Problem
+}
+
+func reviewOf(r *policies.Registry) review {
+	var found review
 	seen := map[warning]bool{}
-	for _, d := range definitions {
+	for d := range definitionsOf(r) {
+		if d.Shared {
+			found.shared++
+		} else {
+			found.pipelines++
+		}
 		for _, w := range d.warnings() {
 			if !seen[w] {
 				seen[w] = true
-				all = append(all, policies.Problem{Origin: w.origin, Key: "warning: " + d.Name, Message: w.message})
+				found.warnings = append(found.warnings, policies.Problem{Origin: w.origin, Key: "warning: " + d.Name, Message: w.message})
 			}
 		}
 	}
-	return all
+	return found
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -16,15 +17,19 @@ type definition struct {
 	namesake policies.Origin
 }
 
-// definitionsOf returns the shared ones, and then the pipelines.
-func definitionsOf(r *policies.Registry) []definition {
-	var all []definition
-	seen := map[string]policies.Origin{}
-	for _, e := range r.Explain() {
-		all = append(all, definition{e, seen[e.Name]})
-		seen[e.Name] = e.Origin
+// definitionsOf yields the shared ones, and then the pipelines.
+func definitionsOf(r *policies.Registry) iter.Seq[definition] {
+	return func(yield func(definition) bool) {
+		shared := map[string]policies.Origin{}
+		for e := range r.Explanations() {
+			if !yield(definition{e, shared[e.Name]}) {
+				return
+			}
+			if e.Shared {
+				shared[e.Name] = e.Origin
+			}
+		}
 	}
-	return all
 }
 
 func (d definition) has(section string) bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -47,12 +48,12 @@ func explainCommand(l *loader) *cobra.Command {
 }
 
 // choose prefers pipelines to shared definitions, of the name if one is given.
-func choose(all []definition, name string) ([]definition, error) {
+func choose(all iter.Seq[definition], name string) ([]definition, error) {
 	var (
 		chosen []definition
 		names  []string
 	)
-	for _, d := range all {
+	for d := range all {
 		if names = append(names, d.Name); name == "" || name == d.Name {
 			chosen = append(chosen, d)
 		}
