@@ -84,13 +84,15 @@ func (c *conn) checkPooled(ctx context.Context) error {
 	if s == nil {
 		return nil
 	}
-	if reused && !s.reset(ctx) {
-		_ = c.Close()
-	} else if err := s.verify(ctx, c.failures.Load()); err != nil && (ctx.Err() == nil || isBadConn(err)) {
-		_ = c.Close()
-	} else if err == nil {
-		return nil
+	if s.isValid() && (!reused || s.reset(ctx)) {
+		err := s.verify(ctx, c.failures.Load())
+		if err == nil {
+			return nil
+		} else if ctx.Err() != nil && !isBadConn(err) {
+			return ctx.Err() // the check was cut short, and shows nothing
+		}
 	}
+	_ = c.Close()
 	return ctx.Err()
 }
 

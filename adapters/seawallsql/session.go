@@ -68,7 +68,7 @@ func (s *session) begin(ctx context.Context, o driver.TxOptions) (driver.Tx, err
 	if o != (driver.TxOptions{}) {
 		return nil, errors.New("seawallsql: the driver supports neither isolation levels nor read-only transactions")
 	}
-	return s.Begin() //nolint:staticcheck // the driver has nothing newer
+	return s.Begin()
 }
 
 // exec answers [driver.ErrSkip] itself, so that the statement stays one call.

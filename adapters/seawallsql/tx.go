@@ -119,15 +119,19 @@ func (t *tx) await(ctx context.Context, method func() error) error {
 	if ctx.Done() == nil {
 		return method()
 	}
-	s, result := t.conn.session, make(chan error, 1)
-	go func() { result <- method() }()
+	var err error
+	s, returned := t.conn.session, make(chan struct{})
+	go func() {
+		defer close(returned)
+		err = method()
+	}()
 	select {
-	case err := <-result:
+	case <-returned:
 		return err
 	case <-ctx.Done():
 		t.conn.session = nil
 		go func() {
-			<-result
+			<-returned
 			_ = s.Close()
 		}()
 		return ctx.Err()
