@@ -12,6 +12,8 @@ type Assessment struct {
 	// Usual is the mean time of an answer, or zero before the first. After
 	// Patience an attempt is overdue.
 	Usual, Patience time.Duration
+	// Deviation is how far an answer's time usually is from Usual.
+	Deviation time.Duration
 	// BadShare is the share of attempts that usually fail or are overdue.
 	BadShare float64
 	// BodiesCut is whether recent bodies have all been cut short.
@@ -38,7 +40,7 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 	r, now, patience := &m.run, clock.Now(), m.usual.patience()
 	late := r.overdue(now - patience)
 	a := Assessment{
-		Now: now, Usual: m.usual.mean, BadShare: m.usual.badShare(), BodiesCut: m.bodies.distrusted(),
+		Now: now, Usual: m.usual.mean, Deviation: m.usual.deviation, BadShare: m.usual.badShare(), BodiesCut: m.bodies.distrusted(),
 		Failed: r.failed, Overdue: r.unanswered + late, Since: now,
 	}
 	if m.usual.successes > 0 {

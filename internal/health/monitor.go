@@ -107,6 +107,14 @@ func (m *Monitor) BodyEnded(started time.Duration, cut bool) (succeeded bool) {
 	return false
 }
 
+// Presume lets attempts be overdue, after patience, at a dependency that has yet
+// to answer.
+func (m *Monitor) Presume(patience time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.usual.presumed = patience
+}
+
 // Forget drops all suspicion, and keeps what has been learnt.
 func (m *Monitor) Forget() {
 	m.mu.Lock()

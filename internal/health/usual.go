@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -31,20 +32,22 @@ type usual struct {
 	inPeriod    int
 	// meanRun is how many attempts go bad between two successes.
 	meanRun float64
+	// presumed, if set, is the patience until the first success.
+	presumed time.Duration
 }
 
 // patience is how long an attempt takes to be overdue. Until something has
 // answered, nothing is: the dependency may just be slow.
 func (u *usual) patience() time.Duration {
 	if u.successes == 0 {
-		return math.MaxInt64 / 4
+		return cmp.Or(u.presumed, math.MaxInt64/4)
 	}
 	return max(u.mean+4*u.deviation, leastPatience)
 }
 
 // wentUnanswered reports whether an attempt was overdue when it ended.
 func (u *usual) wentUnanswered(r *pipeline.Result) bool {
-	if u.successes == 0 {
+	if u.successes == 0 && r.Waited < u.patience() {
 		return r.Waited >= leastPatience && (r.End == pipeline.CallerTimedOut || errors.Is(r.Err, context.DeadlineExceeded))
 	}
 	return r.Waited >= u.patience()

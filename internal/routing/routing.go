@@ -1,0 +1,66 @@
+// Package routing is what a policy that chooses among targets has to say to the
+// other policies, and what the adapters have to say to it.
+package routing
+
+import (
+	"context"
+
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+// A Router is a policy that sends each attempt to one of several targets.
+type Router interface {
+	// HasSpare reports whether the call could go to a target that has neither
+	// failed nor fallen silent since its last success.
+	HasSpare(*pipeline.Call) bool
+	// Detour tells where the call's next attempt would go.
+	Detour(*pipeline.Call) Detour
+}
+
+// A Detour is how a call's next attempt would differ from those that failed.
+type Detour uint8
+
+const (
+	// None means that it would go to the same place, or to no better one.
+	None Detour = iota
+	// Elsewhere means a target that is in use, and that the call has not tried.
+	Elsewhere
+	// AroundFault is Elsewhere, to a spare, from a target that is set aside.
+	AroundFault
+)
+
+// HasSpare asks the Router further in, if there is one.
+func HasSpare(c *pipeline.Call) (has bool) {
+	pipeline.Ask(c, func(r Router) { has = r.HasSpare(c) })
+	return has
+}
+
+// DetourOf asks the Router further in, if there is one.
+func DetourOf(c *pipeline.Call) (d Detour) {
+	pipeline.Ask(c, func(r Router) { d = r.Detour(c) })
+	return d
+}
+
+// A Hint is what an adapter knows of a call.
+type Hint uint8
+
+const (
+	// Bypass marks a call that is for none of the targets.
+	Bypass Hint = iota + 1
+	// Write marks a call that a failed probe could lose.
+	Write
+)
+
+// hintKey keeps a hint from the routers of other pipelines under one context.
+type hintKey[R Router] struct{ router R }
+
+// WithHint returns a context whose calls carry a hint for r.
+func WithHint[R Router](ctx context.Context, r R, h Hint) context.Context {
+	return context.WithValue(ctx, hintKey[R]{r}, h)
+}
+
+// HintFor returns the hint that ctx has for r, or zero.
+func HintFor[R Router](ctx context.Context, r R) Hint {
+	h, _ := ctx.Value(hintKey[R]{r}).(Hint)
+	return h
+}
