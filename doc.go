@@ -15,6 +15,7 @@
 //   - retry: repeats a failed attempt, within a budget
 //   - hedge: starts a second attempt when the first is slow
 //   - ratelimit: keeps attempts inside a quota
+//   - failover: picks one of several targets, and routes around those in trouble
 //   - chaos: injects faults
 //
 // Around a pipeline:

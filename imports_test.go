@@ -22,9 +22,9 @@ var floors = map[string]int{
 
 	"pipeline": 1,
 
-	"pipeline/pipelinetest": 2, "internal/check": 2, "internal/health": 2, "internal/incident": 2,
+	"pipeline/pipelinetest": 2, "internal/check": 2, "internal/health": 2, "internal/incident": 2, "internal/routing": 2,
 
-	"breaker": 3, "bulkhead": 3, "chaos": 3, "hedge": 3, "ratelimit": 3, "retry": 3, "timeout": 3,
+	"breaker": 3, "bulkhead": 3, "chaos": 3, "failover": 3, "hedge": 3, "ratelimit": 3, "retry": 3, "timeout": 3,
 	"coalesce": 3, "fallback": 3, "keyed": 3, "logging": 3, "otel": 3,
 
 	"policies": 4, "adapters/internal": 4,

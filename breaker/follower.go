@@ -5,6 +5,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/internal/health"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -46,7 +47,7 @@ func (f *follower) react(call *pipeline.Call, succeeded bool) {
 		f.changed.Broadcast()
 	case succeeded:
 		changed = f.update(call, (*circuit).attemptSucceeded)
-	case closed && !call.Succeeded() && !f.monitor.Calm():
+	case closed && !call.Succeeded() && !f.monitor.Calm() && !routing.HasSpare(call):
 		changed = f.update(call, func(c *circuit) *transition { return c.attemptFailed(call.Result().Err) })
 	}
 	if changed {

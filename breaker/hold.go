@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/internal/wake"
 	"github.com/seawall-go/seawall/pipeline"
 )
@@ -19,6 +20,9 @@ func (g *generation) mayHold() bool {
 
 // ask returns the verdict on a call.
 func (b *base) ask(call *pipeline.Call) (v verdict) {
+	if b.current.Load().state == Closed && routing.HasSpare(call) {
+		return v // what has gone wrong says nothing of that target
+	}
 	if b.update(call, func(c *circuit) (change *transition) {
 		v, change = c.holdFor(call.Attempts())
 		return change

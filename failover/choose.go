@@ -111,7 +111,7 @@ func (f *Failover) chooseWithCare(r *roster, j *journey, isWrite bool, now time.
 		decision = "last_resort"
 	case !isFirst && rank != triedAgain:
 		decision = "moved"
-	case isFirst && f.badNews.Load() < wary:
+	case isFirst:
 		f.calls++
 		if due, ok := r.due(isWrite, now); ok {
 			index = due

@@ -90,3 +90,14 @@ func (c *Call) MayRepeat() bool {
 	}
 	return may
 }
+
+// Ask calls ask with each policy further in that is a T, which may then use c as
+// in its own methods. It lets policies agree on abilities that the pipeline does
+// not know.
+func Ask[T any](c *Call, ask func(T)) {
+	for i := c.position.stage + 1; i < len(c.plan.stages); i++ {
+		if t, ok := c.plan.stages[i].policy.(T); ok {
+			c.position.visit(i, func() { ask(t) })
+		}
+	}
+}

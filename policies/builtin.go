@@ -8,6 +8,7 @@ import (
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/chaos"
+	"github.com/seawall-go/seawall/failover"
 	"github.com/seawall-go/seawall/hedge"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/ratelimit"
@@ -28,6 +29,7 @@ var builtin = format{
 		clearing("budget", "adaptive").clearing("no_budget", "adaptive").addingLoad(),
 	NewSection("hedge", hedge.New).ZeroIsOff("budget.per_second").addingLoad(),
 	NewSection("ratelimit", ratelimit.New).ZeroIsOff("max_wait"),
+	NewSection("failover", failover.New),
 	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate").addingLoad(),
 }
 

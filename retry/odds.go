@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -39,6 +40,17 @@ const (
 	promising                // it need not be paid for
 	futile                   // it is not made
 )
+
+// given allows for a retry that goes to another target than the one that failed.
+func (o outlook) given(detour routing.Detour) outlook {
+	switch {
+	case detour == routing.AroundFault:
+		return promising
+	case detour == routing.Elsewhere && o == futile:
+		return unclear
+	}
+	return o
+}
 
 const (
 	enough     = 8  // retries, to judge by

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/budget"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/internal/setting"
 	"github.com/seawall-go/seawall/pipeline"
 )
@@ -123,7 +124,8 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 	if !ok {
 		return 0, ReasonAttempts
 	}
-	if asked, ok := pipeline.RetryDelay(c.Result().Err); ok {
+	detour := routing.DetourOf(c)
+	if asked, ok := pipeline.RetryDelay(c.Result().Err); ok && detour == routing.None { // a target speaks only for itself
 		if asked > config.MaxDelay {
 			return 0, ReasonRetryAfter
 		}
@@ -136,7 +138,7 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 	if left, ok := c.TimeLeft(); ok && delay >= left {
 		return 0, ReasonDeadline
 	}
-	if reason := r.pay(c, config, s); reason != "" {
+	if reason := r.pay(c, config, s, detour); reason != "" {
 		return 0, reason
 	}
 	s.retries++
@@ -144,11 +146,11 @@ func (r *Retry) plan(c *pipeline.Call, config *Config) (time.Duration, Reason) {
 }
 
 // pay returns why a retry cannot be afforded, or "".
-func (r *Retry) pay(c *pipeline.Call, config *Config, s *schedule) Reason {
+func (r *Retry) pay(c *pipeline.Call, config *Config, s *schedule, detour routing.Detour) Reason {
 	expected := unclear
 	if config.Adaptive {
 		s.after = failureOf(c.Result().Err)
-		expected = r.odds.outlook(s.after)
+		expected = r.odds.outlook(s.after).given(detour)
 	}
 	switch {
 	case expected == futile:
