@@ -123,7 +123,7 @@ func (c *circuit) learntWait() time.Duration {
 
 // headersOnly reports whether r is a success that a probe must not be judged by.
 func (c *circuit) headersOnly(r pipeline.Result) bool {
-	return r.Provisional && c.follower != nil && c.follower.monitor.Assess(0).BodiesCut
+	return r.Provisional && c.follower != nil && c.follower.monitor.Assess(c.config.Hold).BodiesCut
 }
 
 func suspicionOf(a health.Assessment) Suspicion {

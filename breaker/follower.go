@@ -3,7 +3,6 @@ package breaker
 import (
 	"time"
 
-	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/internal/health"
 	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
@@ -18,8 +17,7 @@ type follower struct {
 // bodyStart is when the attempt began whose body is still open.
 type bodyStart time.Duration
 
-func (f *follower) AttemptStarted(_ *pipeline.Call, at time.Time) pipeline.Ticket {
-	started := clock.At(at)
+func (f *follower) AttemptStarted(_ *pipeline.Call, started time.Duration) pipeline.Ticket {
 	f.monitor.Started(started)
 	return pipeline.Ticket(started)
 }

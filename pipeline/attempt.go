@@ -47,7 +47,8 @@ func (c *Call) runAttempt(fn func(context.Context) error) {
 	if limited || c.measured {
 		a.started = c.startTime()
 	}
-	if a.ctx = c.newContext(c, ctx); a.ctx != nil {
+	if a.ctx = nil; limited || c.needsContext {
+		a.ctx = c.newContext(c, ctx)
 		ctx = a.ctx
 	}
 
@@ -55,7 +56,7 @@ func (c *Call) runAttempt(fn func(context.Context) error) {
 	c.result = Result{End: running, Health: Unhealthy, Limited: limited} // as a panic leaves it
 	var err error
 	if len(c.followers) > 0 {
-		c.eachFollower(func(f *following) { f.ticket = f.AttemptStarted(c, clock.Time(a.started)) })
+		c.eachFollower((*following).started)
 	}
 	if len(c.steps) > 0 {
 		ctx, err = c.takeSteps(ctx)
@@ -99,14 +100,10 @@ func (c *Call) endAttempt() {
 	if ctx := c.latest.ctx; ctx != nil {
 		c.result.Provisional = ctx.settle(c.result.Err == nil)
 	}
-	if c.measured {
-		c.reportAttempt()
-	}
-}
-
-func (c *Call) reportAttempt() {
 	if c.wants&AttemptEnded != 0 {
 		c.notifyAttemptEnded()
 	}
-	c.eachFollower(func(f *following) { f.AttemptEnded(c, f.ticket) })
+	if len(c.followers) > 0 {
+		c.eachFollower((*following).ended)
+	}
 }

@@ -33,15 +33,11 @@ const (
 	isEnded
 )
 
-// newDeadlineContext returns nil if the attempt can do with parent.
 func (c *Call) newDeadlineContext(parent context.Context) attemptContext {
 	if first := c.limits.first(c.position.stage); first != nil {
 		return &deadlineContext{parent: parent, limit: first.Limit, deadline: first.deadline}
 	}
-	if c.plan.repeats {
-		return &countingContext{Context: parent}
-	}
-	return nil
+	return &countingContext{Context: parent}
 }
 
 func (d *deadlineContext) Deadline() (time.Time, bool) {

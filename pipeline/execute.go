@@ -15,7 +15,7 @@ var calls = sync.Pool{New: func() any { return new(Call) }}
 func (p *plan) begin(ctx context.Context) *Call {
 	c, _ := calls.Get().(*Call)
 	c.ctx, c.plan = ctx, p
-	c.newContext, c.idempotent = (*Call).newDeadlineContext, p.idempotent
+	c.newContext, c.needsContext, c.idempotent = (*Call).newDeadlineContext, p.repeats, p.idempotent
 	if len(c.tickets) < len(p.stages) {
 		c.tickets = make([]Ticket, len(p.stages))
 	}
@@ -75,7 +75,7 @@ func (c *Call) awaitNextTry() bool {
 	c.position.again = false
 	c.dropTermsFrom(c.position.stage)
 	err := c.Sleep(c.position.delay)
-	c.eachFollower(func(f *following) {
+	c.eachFollower(func(f *following, c *Call) {
 		if err == nil {
 			err = f.BeforeNextTry(c, c.tickets[f.stage])
 		}

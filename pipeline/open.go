@@ -44,7 +44,7 @@ func (p *plan) open(ctx context.Context, run func(*Call)) (done func(error), err
 
 func (c *Call) runOpen(run func(*Call)) (*Watchdog, error) {
 	defer c.finish()
-	c.newContext = (*Call).newWatchedContext
+	c.newContext, c.needsContext = (*Call).newWatchedContext, true
 	run(c)
 	if c.result.Err != nil {
 		return nil, c.result.Err

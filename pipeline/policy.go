@@ -93,8 +93,9 @@ type Gatekeeper interface {
 // A Follower hears of each attempt of a call that its policy admitted with
 // [Call.Follow]. Hedged attempts reach it concurrently.
 type Follower interface {
-	// AttemptStarted returns a note to AttemptEnded. It must not wait.
-	AttemptStarted(c *Call, at time.Time) Ticket
+	// AttemptStarted returns a note to AttemptEnded. It must not wait. at is a
+	// reading of a monotonic clock: only the difference of two has meaning.
+	AttemptStarted(c *Call, at time.Duration) Ticket
 	// AttemptEnded reads that attempt's [Call.Result].
 	AttemptEnded(*Call, Ticket)
 	// BeforeNextTry comes when another try further in is due. As Enter may, it

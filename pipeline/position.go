@@ -18,7 +18,9 @@ type position struct {
 
 // visit runs f as the policy at stage, and comes back even if f panics.
 func (p *position) visit(stage int, f func()) {
-	defer func(home int) { p.stage = home }(p.stage)
-	p.stage = stage
+	defer p.moveTo(p.stage)
+	p.moveTo(stage)
 	f()
 }
+
+func (p *position) moveTo(stage int) { p.stage = stage }

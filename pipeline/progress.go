@@ -23,6 +23,8 @@ type facts struct {
 	root *Call
 	// newContext makes the function's context for an attempt.
 	newContext  func(c *Call, parent context.Context) attemptContext
+	// needsContext is whether an attempt has one even if it has no limit.
+	needsContext bool
 	hasFallback bool
 	idempotent  bool
 	// measured is whether a policy or an observer wants each attempt's time.

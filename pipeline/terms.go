@@ -62,11 +62,16 @@ func (t *terms) takeSteps(ctx context.Context) (context.Context, error) {
 }
 
 // eachFollower visits the policies that follow the call's attempts.
-func (c *Call) eachFollower(f func(*following)) {
+func (c *Call) eachFollower(f func(*following, *Call)) {
+	defer c.position.moveTo(c.position.stage)
 	for i := range c.followers {
-		c.position.visit(c.followers[i].stage, func() { f(&c.followers[i]) })
+		c.position.moveTo(c.followers[i].stage)
+		f(&c.followers[i], c)
 	}
 }
+
+func (f *following) started(c *Call) { f.ticket = f.AttemptStarted(c, c.latest.started) }
+func (f *following) ended(c *Call)   { f.AttemptEnded(c, f.ticket) }
 
 // dropTermsFrom prepares for stage to be entered anew.
 func (t *terms) dropTermsFrom(stage int) {

@@ -31,6 +31,7 @@ func TestAPolicyThatSleepsInEnterTakesNothingFromTheAttempt(t *testing.T) {
 // A follower writes down what it hears.
 type follower struct {
 	journal
+	first *time.Duration
 	beforeNextTry func(*pipeline.Call) error
 }
 
@@ -38,8 +39,11 @@ func (f *follower) policy() pipeline.Policy {
 	return onEnter(pipeline.PlaceBreaker, func(c *pipeline.Call) error { c.Follow(f); return nil })
 }
 
-func (f *follower) AttemptStarted(c *pipeline.Call, at time.Time) pipeline.Ticket {
-	f.Add(fmt.Sprintf("start%d+%v", c.Attempts(), time.Since(at)))
+func (f *follower) AttemptStarted(c *pipeline.Call, at time.Duration) pipeline.Ticket {
+	if c.Attempts() == 1 {
+		f.first = &at
+	}
+	f.Add(fmt.Sprintf("start%d+%v", c.Attempts(), at-*f.first))
 	return pipeline.Ticket(c.Attempts())
 }
 
@@ -66,7 +70,7 @@ func TestAFollowerHearsOfEachAttempt(t *testing.T) {
 				return errDown
 			})
 		})
-		f.want(t, "start1+0s end1:failure:1s start2+0s end2:failure:1s")
+		f.want(t, "start1+0s end1:failure:1s start2+1.1s end2:failure:1s")
 	})
 }
 
@@ -82,7 +86,7 @@ func TestAFollowerHearsOfAHedgeThatLost(t *testing.T) {
 		}), nil)
 		testkit.Is(t, err)
 		synctest.Wait()
-		f.want(t, "start1+0s start2+0s end2:success:0s end1:cancelled:1s")
+		f.want(t, "start1+0s start2+1s end2:success:0s end1:cancelled:1s")
 	})
 }
 
