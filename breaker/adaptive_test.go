@@ -273,6 +273,21 @@ func TestAfterALongQuietCallsWaitForTheProbe(t *testing.T) {
 	}
 }
 
+func TestALoneCallWithLongDelaysIsNotHeldOnOldNews(t *testing.T) {
+	warm(t, adaptive, func(r rig) {
+		began := time.Now()
+		testkit.Is(r, r.do(forThen(30*time.Second, testkit.Fail)))
+		testkit.Equal(r, "time", time.Since(began), 31*time.Second+usual)
+	}, retry.New(retry.Config{MaxAttempts: 6, Delay: time.Second, MaxDelay: time.Minute, NoJitter: true}), timeout.Total(10*time.Minute))
+}
+
+func TestOneCallerOpensTheCircuitUnderALongHold(t *testing.T) {
+	warm(t, breaker.Config{Adaptive: true, Hold: 10 * time.Second}, func(r rig) {
+		r.fail(3)
+		testkit.Equal(r, "cause", r.b.Snapshot().Outage.Cause, breaker.CauseAllFailing)
+	}, retry.New(retry.Config{}))
+}
+
 func TestAStatedRuleHoldsAsWell(t *testing.T) {
 	warm(t, breaker.Config{Adaptive: true, ConsecutiveFailures: 2, OpenFor: time.Minute}, func(r rig) {
 		straggler := r.start()

@@ -134,7 +134,7 @@ func (c *circuit) snapshot() Snapshot {
 	if c.follower != nil {
 		a := c.follower.monitor.Assess(c.config.Hold)
 		s.Learnt = &Learnt{a.Usual, a.Patience, a.BadShare}
-		if a.Suspected && a.Since < a.Now && c.state == Closed && !s.Forced {
+		if a.Suspected && c.state == Closed && !s.Forced {
 			s.Suspicion = new(suspicionOf(a))
 		}
 	}

@@ -3,14 +3,12 @@ package failover
 import (
 	"time"
 
-	"github.com/seawall-go/seawall/internal/clock"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
 // A target is the [pipeline.Follower] of the attempts that go to it.
 
-func (t *target) AttemptStarted(_ *pipeline.Call, at time.Time) pipeline.Ticket {
-	started := clock.At(at)
+func (t *target) AttemptStarted(_ *pipeline.Call, started time.Duration) pipeline.Ticket {
 	t.monitor.Started(started)
 	return pipeline.Ticket(started)
 }

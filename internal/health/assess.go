@@ -20,10 +20,11 @@ type Assessment struct {
 	BodiesCut bool
 
 	// Suspected is whether chance cannot explain the attempts since the last
-	// success, of which Failed failed and Overdue went unanswered.
+	// success, of which Failed failed and Overdue went unanswered. After a long
+	// quiet they are old news, and it takes one more.
 	Suspected       bool
 	Failed, Overdue int
-	// Since is when the first of them went bad, or Now if they are old news.
+	// Since is when the first of them went bad.
 	Since time.Duration
 	// GraceEnds is the time from which one more bad attempt confirms an outage.
 	GraceEnds time.Duration
@@ -50,17 +51,20 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 		return a
 	}
 
-	a.Suspected = true
-	if r.ended() > 0 && (now-r.lastBad <= staleAfter || late > 0 && r.inFlight[0]-r.lastBad <= staleAfter) {
-		a.Since = r.firstBad
-	}
-	if late > 0 {
-		a.Since = min(a.Since, r.inFlight[0]+patience)
-	}
 	if a.Failed == 0 { // silence may be only a slow spell
 		grace = max(grace, max(m.usual.slowest[0], m.usual.slowest[1])*3/2)
 	}
-	a.GraceEnds = a.Since + grace
+	r.grace = grace
+	next := now // when the first attempt after those that ended began
+	if late > 0 {
+		next, a.Since = r.inFlight[0], r.inFlight[0]+patience
+	}
+	if r.ended() > 0 && !r.isStaleAt(next) {
+		a.Since = min(a.Since, r.firstBad)
+	} else if late == 0 {
+		return a
+	}
+	a.Suspected, a.GraceEnds = true, a.Since+grace
 	if m.usual.successes == 0 {
 		late = r.overdue(now - grace)
 	}

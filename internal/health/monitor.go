@@ -35,7 +35,11 @@ type run struct {
 	// Once one has ended badly: when the first went bad, when the last ended,
 	// and the latest that any of them began.
 	firstBad, lastBad, latestBegun time.Duration
+	grace                          time.Duration // of the latest suspicion
 }
+
+// isStaleAt reports whether the attempts that ended badly are old news at a time.
+func (r *run) isStaleAt(at time.Duration) bool { return at-r.lastBad > max(staleAfter, r.grace) }
 
 func (r *run) ended() int { return r.failed + r.unanswered }
 
@@ -142,7 +146,7 @@ func (m *Monitor) succeed(now, started time.Duration) {
 
 // noteBad counts an attempt that began, went bad and ended at these times.
 func (r *run) noteBad(count *int, began, bad, ended time.Duration) {
-	if r.ended() == 0 || began-r.lastBad > staleAfter {
+	if r.ended() == 0 || r.isStaleAt(began) {
 		r.firstBad, r.latestBegun = bad, began
 	}
 	*count++
