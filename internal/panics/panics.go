@@ -12,7 +12,7 @@ import (
 // zero value is ready to use.
 type Logger struct{ count atomic.Int64 }
 
-// Recover, when deferred, stops a panic and logs it. where names the code that ran.
+// Recover stops a panic and logs it, if it is deferred. where names the code that ran.
 func (l *Logger) Recover(where string) {
 	if v := recover(); v != nil {
 		l.Log(where, v)
