@@ -42,15 +42,18 @@ func (d Definition) Breaker(c breaker.Config) Definition { return with(d, "break
 // Retry returns d with the fields of c that are not zero.
 func (d Definition) Retry(c retry.Config) Definition { return with(d, "retry", c, caller()) }
 
-// Unset returns d without inherited policies, such as "retry", or fields, such
-// as "timeout.total". It is off in a file: a field goes back to its default.
+// Unset returns d without policies, such as "retry", or fields, such as
+// "timeout.total", whether the preset or an earlier method gave them. As with off
+// in a file, a field goes back to its default.
 func (d Definition) Unset(paths ...string) Definition {
-	d.Off = slices.Concat(d.Off, paths)
+	for _, path := range paths {
+		d.Set = append(slices.Clip(d.Set), Settings{section: path, origin: caller(), off: true})
+	}
 	return d
 }
 
 func with[Config any](d Definition, section string, config Config, origin Origin) Definition {
-	d.Set = append(slices.Clip(d.Set), Settings{section, reflect.ValueOf(&config).Elem(), origin})
+	d.Set = append(slices.Clip(d.Set), Settings{section: section, config: reflect.ValueOf(&config).Elem(), origin: origin})
 	return d
 }
 

@@ -53,3 +53,15 @@ func TestBuildReportsTheMistakesOfADefinition(t *testing.T) {
 		contains(t, fmt.Sprint(err), want)
 	}
 }
+
+func TestTheLaterOfSettingAndUnsettingWins(t *testing.T) {
+	base := policies.Extend("standard").Retry(retry.Config{MaxAttempts: 2}).TotalTimeout(time.Minute)
+	for file, d := range map[string]policies.Definition{
+		"extends: standard, retry: off, timeout: {total: 1m}":                base.Unset("retry"),
+		"extends: standard, retry: {max_attempts: 2}, timeout: {total: off}": base.Unset("timeout.total"),
+		"extends: standard, retry: {max_attempts: 2}, timeout: {total: 5s}":  base.Unset("timeout.total").TotalTimeout(5 * time.Second),
+		"extends: standard, timeout: {total: 1m}":                            base.Unset("retry.max_attempts"),
+	} {
+		testkit.Equal(t, file, testkit.Build(t, d.Builder("p")).String(), describeAll(load(t, only(file))))
+	}
+}

@@ -58,12 +58,14 @@ type Settings struct {
 	section string
 	config  reflect.Value
 	origin  Origin
+	// off is set if section is instead a path that [Definition.Unset] took away.
+	off bool
 }
 
 // Set returns the settings of a section, as in Set("retry", retry.Config{…}).
 // A zero field says nothing, and so keeps what is inherited.
 func Set[Config any](section string, config Config) Settings {
-	return Settings{section, reflect.ValueOf(&config).Elem(), caller()}
+	return Settings{section: section, config: reflect.ValueOf(&config).Elem(), origin: caller()}
 }
 
 // caller returns where the function that asks was called from.
@@ -93,11 +95,7 @@ func (c *compiler) layerOf(name id, d Definition, at place) *layer {
 		l.extends = &link{d.Extends, at}
 	}
 	for _, path := range d.Off {
-		if t, ok := c.targetOf(path, at, "off"); ok {
-			e := edit{section: t.section, at: at, off: t.scope == ""}
-			e.switchOff(c.format[t.section], t.scope, at)
-			l.edits = append(l.edits, e)
-		}
+		c.addOff(l, path, at)
 	}
 	if section, _ := c.format.section(keyIdempotent); d.Idempotent {
 		l.edits = append(l.edits, edit{section: section, at: at})
@@ -117,7 +115,11 @@ func (c *compiler) layerOf(name id, d Definition, at place) *layer {
 		if at.Line != 0 && s.origin.Line != 0 { // a preset has no lines
 			at.Origin = s.origin
 		}
-		c.addSettings(l, s, at)
+		if s.off {
+			c.addOff(l, s.section, at)
+		} else {
+			c.addSettings(l, s, at)
+		}
 	}
 	for _, path := range d.Locked {
 		if t, ok := c.targetOf(path, l.at, keyLocked); ok {
@@ -125,6 +127,14 @@ func (c *compiler) layerOf(name id, d Definition, at place) *layer {
 		}
 	}
 	return l
+}
+
+func (c *compiler) addOff(l *layer, path string, at place) {
+	if t, ok := c.targetOf(path, at, "off"); ok {
+		e := edit{section: t.section, at: at, off: t.scope == ""}
+		e.switchOff(c.format[t.section], t.scope, at)
+		l.edits = append(l.edits, e)
+	}
 }
 
 func (c *compiler) addSettings(l *layer, s Settings, at place) {
