@@ -36,6 +36,7 @@ type Group[V any] struct {
 type flight struct {
 	key             string
 	ctx             sharedContext
+	writes          *pipeline.WriteTracker
 	waiting, gaveUp int
 	// panicked is closed, once panicErr is set, if the function does not return.
 	// singleflight delivers nothing after a Goexit.
@@ -63,8 +64,11 @@ func (g *Group[V]) Get(ctx context.Context, key string, fn func(context.Context)
 		return none, err
 	}
 	f, results, joined := g.join(ctx, key, fn)
-	if joined && g.Pipeline != nil {
-		g.Pipeline.Report(ctx, "coalesce", "joined")
+	if joined {
+		defer f.writes.PassOn(ctx) // or this caller's pipeline would repeat the write
+		if g.Pipeline != nil {
+			g.Pipeline.Report(ctx, "coalesce", "joined")
+		}
 	}
 	select {
 	case r := <-results:
@@ -94,7 +98,8 @@ func (g *Group[V]) join(ctx context.Context, key string, fn func(context.Context
 	defer g.mu.Unlock()
 	f, joined := g.flights[key]
 	if !joined {
-		f = &flight{key: key, ctx: share(ctx), panicked: make(chan struct{})}
+		writes := pipeline.TrackWrites(ctx)
+		f = &flight{key: key, ctx: share(writes), writes: writes, panicked: make(chan struct{})}
 		if g.flights == nil {
 			g.flights = map[string]*flight{}
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/seawall-go/seawall/fallback"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/retry"
 )
 
 type answer struct {
@@ -249,4 +250,29 @@ func TestPatientCallerNeverGetsAnothersCancellationOrKey(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+func TestNoCallersPipelineRepeatsASharedWrite(t *testing.T) {
+	for writes, want := range map[bool]int64{true: 1, false: 2} {
+		synctest.Test(t, func(t *testing.T) {
+			p := testkit.Build(t, pipeline.New("outer").Use(retry.New(retry.Config{MaxAttempts: 2, NoJitter: true})))
+			var g coalesce.Group[int]
+			var d dependency
+			refreshToken := func(ctx context.Context) (int, error) {
+				if writes {
+					pipeline.BeginWrite(ctx)
+				}
+				_, _ = d.get(ctx)
+				return 0, errors.New("unreadable token")
+			}
+			var callers sync.WaitGroup
+			for range 3 {
+				callers.Go(func() {
+					_, _ = pipeline.Get(t.Context(), p, func(ctx context.Context) (int, error) { return g.Get(ctx, "token", refreshToken) })
+				})
+			}
+			callers.Wait()
+			testkit.Equal(t, "executions", d.executions.Load(), want)
+		})
+	}
 }

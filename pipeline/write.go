@@ -31,6 +31,22 @@ func (w *Write) count(delta int32) {
 	}
 }
 
+// A WriteTracker is a context for work that several callers share. Writes sent
+// under it reach the pipelines of its parent, and those of others through PassOn.
+type WriteTracker struct{ countingContext }
+
+// TrackWrites returns a tracker that is otherwise ctx.
+func TrackWrites(ctx context.Context) *WriteTracker {
+	return &WriteTracker{countingContext{Context: ctx}}
+}
+
+// PassOn calls [BeginWrite] with ctx if the work has sent a write so far.
+func (t *WriteTracker) PassOn(ctx context.Context) {
+	if t.writes.Load() > 0 {
+		BeginWrite(ctx)
+	}
+}
+
 // A writeScope is a context that counts the writes sent under it. The count
 // lives there, and not in the pooled Call, because work can outlive its call.
 type writeScope interface {
