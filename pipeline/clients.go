@@ -5,6 +5,7 @@ package pipeline
 
 import (
 	"cmp"
+	"database/sql/driver"
 	"io"
 	"net"
 	"net/http"
@@ -225,8 +226,12 @@ func answerWasLost(err error, timedOut bool) bool {
 
 func fateOf(err error) fate {
 	switch e := err.(type) { //nolint:errorlint // one step of a walk
-	case nil, *repeatable:
+	case nil:
 		return unknown
+	case *repeatable:
+		if !e.spent { // a spent one wraps the mark itself, and whatever was joined to that
+			return unknown
+		}
 	case *net.DNSError:
 		return neverSent
 	case *net.OpError:
@@ -259,19 +264,30 @@ func fateOf(err error) fate {
 // showsLoss is for an error that wraps no other.
 func showsLoss(err error) bool {
 	switch err { //nolint:errorlint // one step of a walk
-	case io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, net.ErrClosed, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE:
+	case io.EOF, io.ErrClosedPipe, net.ErrClosed, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE,
+		driver.ErrBadConn: // which lib/pq also gives for a COMMIT that got no answer
 		return true
 	}
 	text := err.Error()
+	says := func(phrase string) bool { return strings.Contains(text, phrase) }
 	return isTimeout(err) || text == "invalid connection" || // MySQL's driver
-		slices.ContainsFunc(lossPrefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+		slices.ContainsFunc(lossPhrases, says) ||
+		!says("dial ") && slices.ContainsFunc(lossEndings, func(ending string) bool { return strings.HasSuffix(text, ending) })
 }
 
-// lossPrefixes begin the errors of net/http and gRPC that have no type to tell.
-var lossPrefixes = []string{
+// lossPhrases are in the errors of net/http and gRPC that have no type to tell.
+var lossPhrases = []string{
+	"unexpected EOF", "malformed HTTP ", "malformed MIME header", "malformed chunked encoding", "suspiciously long trailer", // a response cut short
 	"stream error: ", "http2: client connection lost", "http2: server sent GOAWAY and closed",
 	"http2: client connection force closed", "http: server closed idle connection",
 	"rpc error: code = DeadlineExceeded", "rpc error: code = Unavailable desc = error reading from server",
 	"rpc error: code = Unavailable desc = closing transport", "rpc error: code = Unavailable desc = transport is closing",
 	"rpc error: code = Unavailable desc = keepalive ping failed", "rpc error: code = Internal desc = stream terminated by RST_STREAM",
+}
+
+// lossEndings are what is left of the standard errors after wrapping with %v.
+var lossEndings = []string{
+	": EOF", "connection reset by peer", "broken pipe", "use of closed network connection", "driver: bad connection",
+	"i/o timeout", "connection timed out", "context deadline exceeded", "awaiting headers)", "while reading body)",
+	"timeout awaiting response headers",
 }

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -84,6 +85,7 @@ func TestRepliesOfClientsAreJudgedByWhatTheySay(t *testing.T) {
 		{&fieldError{529}, notNow},
 		{embedsNil{}, notNow},
 		{pipeline.RetryAfter(&fieldError{409}, time.Millisecond), notNow},
+		{errors.Join(sql.ErrNoRows, io.EOF), verdict{pipeline.Unhealthy, 1}},
 		{errors.Join(sqlError("23505"), sqlError("57P01")), notNow},
 		{errors.Join(redisError("redis: nil"), io.EOF), verdict{pipeline.Unhealthy, 1}},
 	} {
@@ -109,4 +111,10 @@ func TestAnAnswerComesBackAsItWasEvenIfLateOrMarkedRepeatable(t *testing.T) {
 		}), miss)
 		wantOutcomes(t, p, pipeline.Success, pipeline.Success)
 	})
+}
+
+func TestAnAnswerMakesNoPromiseThatNothingRan(t *testing.T) {
+	err := build(t).Do(t.Context(), returning(pipeline.Repeatable(errors.Join(sql.ErrNoRows, pipeline.ErrRejected))))
+	testkit.Is(t, err, sql.ErrNoRows)
+	testkit.Equal(t, "rejected", errors.Is(err, pipeline.ErrRejected), false)
 }

@@ -39,13 +39,13 @@ func (c *Call) judge(own, err error, earlier Health) {
 	class, classified := c.classify(err)
 	r.Err, r.End, r.Health = err, Returned, class.health()
 	if class == ClassExpected && !classified {
-		r.Err = withoutRepeatable(own) // callers compare answers with ==
+		r.Err = asAnswer(own) // callers compare answers with ==
 	}
 	if class != ClassFailure && class != ClassUncounted || errors.Is(err, errNoRetry) {
 		return
 	}
 
-	r.MayHaveRun = !repeatable && !classified && !c.idempotent && answerWasLost(own, c.limits.anyExceeded())
+	r.MayHaveRun = !classified && !c.idempotent && answerWasLost(own, !repeatable && c.limits.anyExceeded())
 	r.Retryable, c.latest.repeatable = !r.MayHaveRun, repeatable
 	c.forbidIfWritten()
 }
@@ -77,7 +77,7 @@ var anyPermanent error = new(backoff.PermanentError)
 // classByMarks leaves NoRetry to judge, which applies it over any classifier.
 func classByMarks(err error) Class {
 	switch {
-	case errors.Is(err, sql.ErrNoRows):
+	case errors.Is(err, sql.ErrNoRows) && !hasLostSibling(err):
 		return ClassExpected
 	case errors.Is(err, errRefusal), errors.Is(err, anyPermanent):
 		return ClassIgnored

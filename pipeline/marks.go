@@ -30,6 +30,8 @@ func NoRetry(err error) error { return mark(err, errNoRetry) }
 // Repeatable marks err as coming from a function that is safe to run again,
 // although the answer was lost or a write has left. It never undoes [NoRetry].
 //
+// It does not cover a lost answer that is joined to it without the mark.
+//
 // The mark speaks for the function that returns it. A pipeline further out,
 // whose own function may have done more, does not take it as leave to repeat a
 // write.
@@ -55,9 +57,11 @@ func spendRepeatable(err error) (error, bool) { //nolint:revive // the error is 
 	return err, false
 }
 
-func withoutRepeatable(err error) error {
+// asAnswer returns a function's error with no mark or promise that its caller
+// could mistake for its own, and unwrapped if it can be.
+func asAnswer(err error) error {
 	if r, ok := err.(*repeatable); ok && !r.spent { //nolint:errorlint // only the outermost can go
-		return r.err
+		err = r.err
 	}
 	err, _ = spendRepeatable(Ran(err))
 	return err

@@ -1,13 +1,18 @@
 package pipeline_test
 
 import (
+	"bufio"
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -40,6 +45,9 @@ func netError(op string, cause error) error {
 	return &url.Error{Op: "Post", URL: "http://dep.test", Err: &net.OpError{Op: op, Net: "tcp", Err: cause}}
 }
 
+// flattened is err as wrapping with %v leaves it.
+func flattened(err error) error { return errors.New("call: " + err.Error()) }
+
 func TestALostAnswerIsRetriedOnlyIfSomeoneSaysThatItIsSafe(t *testing.T) {
 	lost := map[string]func(context.Context) error{
 		"our timeout":            testkit.Hang,
@@ -55,6 +63,9 @@ func TestALostAnswerIsRetriedOnlyIfSomeoneSaysThatItIsSafe(t *testing.T) {
 		"MySQL's driver":         returning(errors.New("invalid connection")),
 		"a reset stream":         returning(errors.New("stream error: stream ID 3; INTERNAL_ERROR; received from peer")),
 		"an unknown outcome":     returning(sqlError("08007")),
+		"a bad connection":       returning(fmt.Errorf("commit: %w", driver.ErrBadConn)),
+		"a flattened reset":      returning(flattened(netError("read", syscall.ECONNRESET))),
+		"a flattened timeout":    returning(flattened(netError("read", os.ErrDeadlineExceeded))),
 		"uncounted":              returning(pipeline.Uncounted(io.EOF)),
 		"after a failed dial":    returning(errors.Join(netError("dial", syscall.ECONNREFUSED), io.EOF)),
 	}
@@ -82,11 +93,39 @@ func TestAnErrorThatShowsNoLossIsRetried(t *testing.T) {
 			<-ctx.Done()
 			return netError("dial", ctx.Err())
 		},
-		"a look-up":       returning(&net.DNSError{IsTimeout: true}),
-		"a driver's word": returning(driverError{safe: true}),
+		"a flattened dial": returning(flattened(netError("dial", os.ErrDeadlineExceeded))),
+		"a look-up":        returning(&net.DNSError{IsTimeout: true}),
+		"a driver's word":  returning(driverError{safe: true}),
 	} {
 		testkit.Virtually(t, name, func(t *testing.T) { testkit.Equal(t, "attempts", attemptsOf(t, cautious(), fn), 3) })
 	}
+}
+
+func TestAResponseThatIsCutAtAnyByteIsALostAnswer(t *testing.T) {
+	const response = "HTTP/1.1 200 OK\r\nTrailer: Sum\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nSum: 12345\r\n\r\n"
+	for n := range len(response) {
+		resp, err := http.ReadResponse(bufio.NewReader(strings.NewReader(response[:n])), nil)
+		if err == nil {
+			_, err = io.ReadAll(resp.Body)
+			_ = resp.Body.Close()
+		}
+		if err == nil {
+			t.Fatalf("%q was read", response[:n])
+		}
+		testkit.Virtually(t, strconv.Itoa(n), func(t *testing.T) {
+			testkit.Equal(t, err.Error(), attemptsOf(t, cautious(), returning(err)), 1)
+			testkit.Equal(t, "flattened", attemptsOf(t, cautious(), returning(flattened(err))), 1)
+		})
+	}
+}
+
+func TestRepeatableDoesNotCoverALostAnswerJoinedToIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		both, inner := returning(errors.Join(io.EOF, pipeline.Repeatable(errDown))), build(t)
+		testkit.Equal(t, "joined", attemptsOf(t, cautious(), both), 1)
+		testkit.Equal(t, "nested", attemptsOf(t, cautious(), func(ctx context.Context) error { return inner.Do(ctx, both) }), 1)
+		testkit.Equal(t, "a label", attemptsOf(t, cautious(), returning(errors.Join(errDown, pipeline.Repeatable(io.EOF)))), 3)
+	})
 }
 
 func writesThen(err error) func(context.Context) error {
