@@ -55,3 +55,24 @@ func ExampleJoin() {
 	fmt.Println("the third, which made no call:", change.To, change.Cause)
 	// Output: the third, which made no call: open peers_opened
 }
+
+func ExampleNewClient() {
+	store, err := miniredis.Run()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer store.Close()
+	p, err := policies.Standard("cache").Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	client := seawallredis.NewClient(p, &redis.UniversalOptions{Addrs: []string{store.Addr()}})
+	defer client.Close()
+
+	ctx := context.Background()
+	fmt.Println(client.Incr(ctx, "visits").Val())
+	fmt.Println(errors.Is(client.Get(ctx, "absent").Err(), redis.Nil))
+	// Output:
+	// 1
+	// true
+}

@@ -20,10 +20,7 @@ import (
 )
 
 // A journal is a fleet's log.
-type journal struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
+type journal struct{ testkit.Journal }
 
 func journalOf(f *fleettest.Fleet) *journal {
 	j := new(journal)
@@ -31,17 +28,7 @@ func journalOf(f *fleettest.Fleet) *journal {
 	return j
 }
 
-func (j *journal) Write(p []byte) (int, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.Write(p)
-}
-
-func (j *journal) count(words string) int {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return strings.Count(j.text.String(), words)
-}
+func (j *journal) count(words string) int { return strings.Count(j.String(), words) }
 
 func isDownFor(errorType string) func(*fleettest.Replica) bool {
 	return func(r *fleettest.Replica) bool {

@@ -1,9 +1,3 @@
-// Package seawallredis lets the replicas of a service learn of an outage
-// together, through Redis or Valkey.
-//
-// When a quorum of replicas has opened a circuit, all open it. One at a time
-// probes, and when it finds the dependency well, all close. Redis is never on
-// the call path: losing it only returns each replica to deciding alone.
 package seawallredis
 
 import (

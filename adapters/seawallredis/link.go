@@ -40,7 +40,8 @@ type link struct {
 // only when its connection is closed.
 func newLink(ctx context.Context, client redis.UniversalClient) *link {
 	l := &link{client: client, own: true, busy: make(chan struct{}, 1)}
-	l.life, l.cut = context.WithCancel(context.WithoutCancel(ctx))
+	// An open circuit on a client from NewClient must not stop the order that resets it.
+	l.life, l.cut = context.WithCancel(exempt(context.WithoutCancel(ctx)))
 	switch c := client.(type) {
 	case interface{ Options() *redis.Options }:
 		o := c.Options()

@@ -108,15 +108,9 @@ func (unclosable) Close() error { return nil }
 
 func TestTheFleetFollowsASentinelFailover(t *testing.T) {
 	t.Parallel()
-	fleettest.NeedRedis(t)
-	master := fleettest.StartServer(t, "redis-server", "repl-diskless-sync-delay 0")
-	standby := fleettest.StartServer(t, "redis-server", "replicaof "+strings.Replace(master.Addr(), ":", " ", 1))
-	fleettest.Eventually(t, "the standby is in step", func() bool {
-		return strings.Contains(standby.Admin.Info(t.Context(), "replication").Val(), "master_link_status:up")
-	})
-	f := fleettest.New(t, fleettest.Watched(t, master))
+	master, store := watchedWithStandby(t)
+	f := fleettest.New(t, store)
 	all := f.AddCallers(3)
-	time.Sleep(time.Second) // for the Sentinel to meet the standby
 
 	master.Stop()
 	fleettest.Trip(all[:2]...)

@@ -31,6 +31,8 @@ type Store struct {
 	Stop, Start func()
 	// Dial reaches a store that is not on the network. It is nil for any other.
 	Dial Dialer
+	// Options reach the same servers as Client does.
+	Options redis.UniversalOptions
 }
 
 // At returns a client for one server.
@@ -79,7 +81,7 @@ func Cluster(tb testing.TB) Store {
 	}
 	return Store{addrs[0], func(d Dialer) redis.UniversalClient {
 		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, Dialer: d})
-	}, each((*Server).Stop), each((*Server).Start), nil}
+	}, each((*Server).Stop), each((*Server).Start), nil, redis.UniversalOptions{Addrs: addrs}}
 }
 
 // StartCluster starts so many masters, with an equal share of the slots each, and
@@ -120,7 +122,7 @@ func Watched(tb testing.TB, master *Server) Store {
 		fmt.Sprintf("sentinel monitor main %s %s 1\nsentinel down-after-milliseconds main 1000", loopback, master.Port), "--sentinel")
 	return Store{sentinel.Addr(), func(d Dialer) redis.UniversalClient {
 		return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "main", SentinelAddrs: []string{sentinel.Addr()}, Dialer: d})
-	}, master.Stop, master.Start, nil}
+	}, master.Stop, master.Start, nil, redis.UniversalOptions{MasterName: "main", Addrs: []string{sentinel.Addr()}}}
 }
 
 const loopback = localredis.Host
@@ -148,7 +150,9 @@ func StartServer(tb testing.TB, program, config string, args ...string) *Server 
 func (s *Server) Start() { must(s.tb, s.Server.Start()) }
 
 // Store returns the server as a store.
-func (s *Server) Store() Store { return Store{s.Addr(), At(s.Addr()), s.Stop, s.Start, nil} }
+func (s *Server) Store() Store {
+	return Store{s.Addr(), At(s.Addr()), s.Stop, s.Start, nil, redis.UniversalOptions{Addrs: []string{s.Addr()}}}
+}
 
 func must(tb testing.TB, err error) {
 	tb.Helper()
