@@ -3,12 +3,10 @@ package overhead
 import (
 	"context"
 	"errors"
-	"os/exec"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/sony/gobreaker/v2"
 
@@ -34,19 +32,6 @@ func init() {
 		{seawallAlone, func(tb testing.TB) Op { return refused(tb, seawallOp(breakerAlone(tb), fails), breaker.ErrOpen) }},
 		{gobreakerDistributed, func(tb testing.TB) Op { return refused(tb, distributedOp(tb, fails), gobreaker.ErrOpenState) }},
 	}})
-}
-
-// loopbackRedis is a redis-server if one is on PATH, and else a miniredis.
-func loopbackRedis(tb testing.TB) redis.UniversalClient {
-	var addr string
-	if _, err := exec.LookPath("redis-server"); err == nil {
-		addr = fleettest.Redis(tb).Addr
-	} else {
-		addr = miniredis.RunT(tb).Addr()
-	}
-	client := redis.NewClient(&redis.Options{Addr: addr})
-	tb.Cleanup(func() { client.Close() })
-	return client
 }
 
 func joinedBreaker(tb testing.TB) *pipeline.Pipeline {

@@ -1,4 +1,5 @@
-// Package fleet_test runs fleets against a redis-server behind Toxiproxy.
+// Package fleet_test runs fleets, and the protected client, against a redis-server
+// behind Toxiproxy.
 package fleet_test
 
 import (

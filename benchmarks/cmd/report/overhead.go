@@ -30,6 +30,7 @@ var groups = []struct{ name, about string }{
 	{"gRPC", "Four policies. \"WithTimeout\" is what gRPC itself charges for a deadline, which it sends to the server; " +
 		"failsafe-go's timeout is a cancellation, and is not sent."},
 	{"SQL", "Four policies, database/sql and pgx, and PostgreSQL on the same machine."},
+	{"Redis over loopback", "`policies.Standard` through `seawallredis.NewClient`, against go-redis with its defaults."},
 	{"dashboard", ""},
 	{"fleet", "A breaker alone, joined to a fleet. gobreaker's distributed breaker has the cheapest store that it allows."},
 }

@@ -37,6 +37,7 @@ var targets = []target{
 	{"gRPC", "loopback, 100 B", "bare", nineTenthsOfTheThroughput},
 	{"gRPC", "loopback, 1 MB", "bare", nineTenthsOfTheThroughput},
 	{"SQL", "loopback, one row", "bare", 1 / 0.93},
+	{"Redis over loopback", "GET, 100 B", "bare", 1 / 0.93},
 	{"dashboard", "four policies, selects on Done", overhead.NoDashboard, 1.15},
 }
 
