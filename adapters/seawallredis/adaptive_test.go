@@ -13,6 +13,7 @@ import (
 )
 
 func TestAFleetOfAdaptiveBreakersOpensProbesAndClosesTogether(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		gap   time.Duration
 		fault string
@@ -28,7 +29,7 @@ func TestAFleetOfAdaptiveBreakersOpensProbesAndClosesTogether(t *testing.T) {
 						return nil
 					}
 					if reached.Add(1); c.fault == "hangs" {
-						return testkit.After(10*time.Second, testkit.ErrDown)(ctx)
+						return testkit.After(time.Second, testkit.ErrDown)(ctx)
 					}
 					return testkit.ErrDown
 				}
@@ -40,7 +41,7 @@ func TestAFleetOfAdaptiveBreakersOpensProbesAndClosesTogether(t *testing.T) {
 				time.Sleep(fleettest.Regroup)
 
 				down.Store(true)
-				after(t, 4*time.Second, f, all, fleettest.InOutage)
+				after(t, 5*time.Second, f, all, fleettest.InOutage)
 				const lasts = 20
 				probes, scripts := reached.Load(), len(all[0].Wire.Runs())
 				after(t, lasts*time.Second, f, all, fleettest.InOutage)
@@ -54,7 +55,7 @@ func TestAFleetOfAdaptiveBreakersOpensProbesAndClosesTogether(t *testing.T) {
 				began := time.Now()
 				f.Await("all close", all, fleettest.IsClosed)
 				t.Logf("closed after %v", time.Since(began))
-				if took := time.Since(began); took > 6*time.Second && c.fault == "fails" {
+				if took := time.Since(began); took > 6*time.Second {
 					t.Errorf("closing took %v, over the longest wait", took)
 				}
 				testkit.Equal(t, "the cause in a replica without calls", all[3].Snapshot().Cause, breaker.CausePeersRecovered)

@@ -73,7 +73,8 @@ func (a *clusterAttempt) sendTransaction(ctx context.Context, cmds []redis.Cmder
 		return err
 	}
 	err := a.send(ctx, cmds, func(ctx context.Context) error { return next(ctx, cmds) })
-	if err != nil && !isRedirect(err) {
+	// Redirected commands abort a transaction, which the loop then sends to their node.
+	if err != nil && !isRedirect(err) && !redis.HasErrorPrefix(err, "EXECABORT") {
 		a.settle(last, err)
 	}
 	return err

@@ -1,9 +1,13 @@
 package seawallredis
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -60,6 +64,18 @@ func worstError(cmds []redis.Cmder, first error) error {
 		}
 	}
 	return worst
+}
+
+// blameDeadline makes a socket's timeout at the caller's deadline match the
+// context's error, as it does by itself from go-redis 9.24 on.
+func blameDeadline(ctx context.Context, err error) error {
+	if !errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
+		return fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
+	}
+	return err
 }
 
 // brokenConn begins the error of a Conn or a Tx whose one connection has failed.

@@ -87,7 +87,7 @@ func (h hook) call(ctx context.Context, cmds []redis.Cmder, traits traits, next 
 		sending := resend.Begin(ctx, traits&reads != 0)
 		var mayHaveRun bool
 		mayHaveRun, latest = h.attempt(attemptCtx, cmds, next)
-		tried, worst = true, worstError(cmds, latest)
+		tried, worst = true, blameDeadline(ctx, worstError(cmds, latest))
 		if worst == nil || isMiss(worst) {
 			return worst
 		}

@@ -57,15 +57,15 @@ func ExampleJoin() {
 }
 
 func ExampleNewClient() {
+	p, err := policies.Standard("cache").Build()
+	if err != nil {
+		log.Fatal(err)
+	}
 	store, err := miniredis.Run()
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer store.Close()
-	p, err := policies.Standard("cache").Build()
-	if err != nil {
-		log.Fatal(err)
-	}
 	client := seawallredis.NewClient(p, &redis.UniversalOptions{Addrs: []string{store.Addr()}})
 	defer client.Close()
 

@@ -108,7 +108,6 @@ func TestASilentRedisDelaysNeitherCallsNorTheEndOfJoin(t *testing.T) {
 				testkit.Equal(t, "time taken to return", time.Since(began), 0)
 				testkit.Equal(t, "the breaker has left", b.Snapshot().Peers, nil)
 				testkit.Equal(t, "warnings", strings.Count(log.String(), "link to the fleet is down"), 1)
-				time.Sleep(time.Nanosecond) // go-redis 9.18 pauses after a failed dial
 			})
 		})
 	}

@@ -51,7 +51,7 @@ func newLink(ctx context.Context, client redis.UniversalClient) *link {
 			Username: o.Username, Password: o.Password,
 			CredentialsProvider: o.CredentialsProvider, CredentialsProviderContext: o.CredentialsProviderContext,
 			StreamingCredentialsProvider: o.StreamingCredentialsProvider,
-			Protocol:                     2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, DialerRetryTimeout: noDialBackoff,
+			Protocol:                     2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1,
 		}))
 	case interface{ Options() *redis.ClusterOptions }:
 		o := c.Options()
@@ -65,7 +65,7 @@ func newLink(ctx context.Context, client redis.UniversalClient) *link {
 			Username: o.Username, Password: o.Password,
 			CredentialsProvider: o.CredentialsProvider, CredentialsProviderContext: o.CredentialsProviderContext,
 			StreamingCredentialsProvider: o.StreamingCredentialsProvider,
-			Protocol:                     2, DisableIdentity: true, DialerRetries: 1, DialerRetryTimeout: noDialBackoff, DisableRoutingPolicies: true,
+			Protocol:                     2, DisableIdentity: true, DialerRetries: 1, DisableRoutingPolicies: true,
 		}))
 	default:
 		l.own = false
@@ -79,9 +79,6 @@ func newLink(ctx context.Context, client redis.UniversalClient) *link {
 	return l
 }
 
-// noDialBackoff is for go-redis 9.18, which waits even after its last dial. Zero means 100 ms.
-const noDialBackoff = time.Nanosecond
-
 // withNewerOptions copies, by name, an option that the oldest go-redis that we
 // support does not have. It returns to.
 func withNewerOptions[O redis.Options | redis.ClusterOptions](from, to *O) *O {
@@ -92,8 +89,8 @@ func withNewerOptions[O redis.Options | redis.ClusterOptions](from, to *O) *O {
 	return to
 }
 
-// A cloner's Conn copies a client with its hooks, which WithTimeout does not in
-// go-redis 9.18. Behind a detour the copy takes no connection, and needs no closing.
+// A cloner's Conn copies a client with its hooks. Behind a detour the copy takes
+// no connection, and needs no closing.
 type cloner interface{ Conn() *redis.Conn }
 
 // A detour is the innermost hook. It sends commands through another client.

@@ -1,7 +1,6 @@
 package seawallredis_test
 
 import (
-	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -11,6 +10,7 @@ import (
 
 func TestMain(m *testing.M) {
 	fleettest.Quiet()
+	fleettest.RunAllAtOnce()
 	goleak.VerifyTestMain(m)
 }
 
@@ -21,11 +21,12 @@ func TestOnMiniredis(t *testing.T) {
 
 func TestOnRealServers(t *testing.T) {
 	t.Parallel()
-	var running sync.WaitGroup
 	for name, start := range map[string]func(testing.TB) fleettest.Store{
 		"redis": fleettest.Redis, "valkey": fleettest.Valkey, "cluster": fleettest.Cluster, "sentinel": fleettest.Sentinel,
 	} {
-		running.Go(func() { t.Run(name, func(t *testing.T) { fleettest.Run(t, start) }) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fleettest.Run(t, start)
+		})
 	}
-	running.Wait()
 }

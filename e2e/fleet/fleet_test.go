@@ -19,6 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	fleettest.Quiet()
+	fleettest.RunAllAtOnce()
 	const proxy = "github.com/Shopify/toxiproxy/v2" // which can leave a broken connection's goroutines behind
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(proxy+"/toxics.(*ToxicStub).Run"), goleak.IgnoreAnyFunction(proxy+".(*ToxicLink).read"))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"log/slog"
 	"net"
@@ -253,6 +254,10 @@ func background(tb testing.TB, f func(context.Context)) (stop func()) {
 	tb.Cleanup(stop)
 	return stop
 }
+
+// RunAllAtOnce lifts the default bound on parallel tests, since those on real
+// servers mostly wait. Call it from TestMain; a -parallel flag still wins.
+func RunAllAtOnce() { _ = flag.Set("test.parallel", "32") } // it exists in any test binary
 
 // Quiet stops go-redis from logging each broken connection.
 func Quiet() { redis.SetLogger(silence{}) }
