@@ -1,8 +1,6 @@
 package bulkhead
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -12,54 +10,73 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
-// sampled is the ticket of a call that entered while the limit was adaptive.
-const sampled pipeline.Ticket = 1
-
-// adaptive gathers calls into rounds, and hands each round to a gradient.
+// adaptive is the state of an adaptive limit. Only the few calls that are timed
+// lock it. The others count down, and read no clock.
 type adaptive struct {
-	// pressed is set when a call finds no slot, until the round ends.
-	pressed atomic.Bool
+	untilTimed atomic.Int64 // calls
+	shedding   atomic.Bool  // the controller's
+	// crowded is set when a call finds no slot, until the round ends.
+	crowded atomic.Bool
+	// staleAt is when shedding ends if no round has.
+	staleAt atomic.Int64
 
-	mu       sync.Mutex // also held to resize the slots
-	gradient *gradient  // nil while the limit is fixed
-	round    round
-	learntAt time.Duration
+	mu         sync.Mutex  // also held to resize the slots
+	controller *controller // nil while the limit is fixed
+	// rounds are those sent and not yet back, oldest first. There is always one.
+	rounds []round
+	latest uint32 // the last one's number
 }
 
 // configure returns the limit to go on with. It runs under mu.
-func (a *adaptive) configure(c *Config, active int) int {
-	if a.gradient == nil {
-		// Switching over under load must not begin by refusing that load.
-		a.gradient, a.round = &gradient{limit: float64(max(c.InitialConcurrent, 2*active))}, round{}
+func (a *adaptive) configure(config *Config, active int) int {
+	if !config.Adaptive {
+		a.controller = nil
+		a.shedding.Store(false)
+		return config.MaxConcurrent
 	}
-	a.gradient.config = c
-	a.gradient.set(a.gradient.limit)
-	return a.gradient.slots()
+	if a.controller == nil {
+		a.controller = new(controller)
+	}
+	a.controller.configure(config, active)
+	a.restart(0)
+	return a.controller.slots()
 }
 
-// holdsBack reports whether the limit is below a new bulkhead's, on evidence
-// from the last minute.
+// holdsBack reports whether the limit is below a new bulkhead's, on recent evidence.
 func (a *adaptive) holdsBack() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	g := a.gradient
-	return g != nil && g.slots() < g.config.InitialConcurrent && clock.Now()-a.learntAt < time.Minute
+	c := a.controller
+	return c != nil && (c.shedding || c.slots() < c.config.InitialConcurrent) && !a.isStale()
 }
 
+func (a *adaptive) isStale() bool { return clock.Now() >= time.Duration(a.staleAt.Load()) }
+
 func (b *Bulkhead) enterAdaptive(c *pipeline.Call) error {
-	c.Measure()
-	limit := b.slots.limit.Load()
-	if b.slots.takeBelow(unreserved(limit)) {
+	if b.slots.takeBelow(unreserved(b.slots.limit.Load())) {
+		c.Admit()
+	} else if err := b.enterReserve(c); err != nil {
+		return err
+	}
+	if b.adaptive.untilTimed.Add(-1) <= 0 {
+		c.Follow((*timer)(b))
+	}
+	return nil
+}
+
+// enterReserve is for a call that found only the reserved slots free, if any.
+func (b *Bulkhead) enterReserve(c *pipeline.Call) error {
+	b.expire(c)
+	low, limit := isLowPriority(c.Context()), b.slots.limit.Load()
+	if low {
+		limit = unreserved(limit)
+	}
+	if b.slots.takeBelow(limit) {
 		c.Admit()
 		return nil
 	}
-	low := isLowPriority(c.Context())
-	if !low && b.slots.takeBelow(limit) {
-		c.Admit()
-		return nil
-	}
-	if !b.adaptive.pressed.Load() {
-		b.adaptive.pressed.Store(true)
+	if !b.adaptive.crowded.Load() {
+		b.adaptive.crowded.Store(true)
 	}
 	if !low {
 		return b.queue(c)
@@ -71,42 +88,40 @@ func (b *Bulkhead) enterAdaptive(c *pipeline.Call) error {
 	return ErrFull
 }
 
-func (b *Bulkhead) exitAdaptive(c *pipeline.Call) {
-	active, _ := b.slots.load()
-	b.slots.give()
-	result := c.Result()
-	if result.Health == pipeline.Untried {
+// expire ends shedding that rests on old evidence. c may be nil.
+func (b *Bulkhead) expire(c *pipeline.Call) {
+	a := &b.adaptive
+	if !a.shedding.Load() || !a.isStale() {
 		return
 	}
-	timedOut := result.Health != pipeline.Healthy &&
-		(result.Health == pipeline.Unanswered || errors.Is(result.Err, context.DeadlineExceeded))
-	if from, to := b.learn(result.Waited, result.Health == pipeline.Healthy, timedOut, int(active)); from != to {
-		c.Report("resized", slog.Int("limit", to), slog.Int("previous", from))
-	}
+	b.adjust(c, func() change {
+		if !a.controller.shedding || !a.isStale() {
+			return unchanged
+		}
+		a.controller.release()
+		a.restart(0)
+		return expired
+	})
 }
 
-// learn takes in one call, and returns the limit before and after.
-func (b *Bulkhead) learn(waited time.Duration, healthy, timedOut bool, active int) (from, to int) {
+// adjust runs step under the lock, if the limit is still adaptive. It then puts
+// the controller's limit in force, and reports any change.
+func (b *Bulkhead) adjust(c *pipeline.Call, step func() change) {
 	a := &b.adaptive
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	g := a.gradient
-	if g == nil || !healthy && !g.isLate(waited, timedOut) {
-		return 0, 0
+	if a.controller == nil {
+		a.mu.Unlock()
+		return
 	}
-	if a.round.add(waited, !healthy, active); !g.isComplete(&a.round) {
-		return 0, 0
+	previous := a.controller.slots()
+	what := step()
+	if what == unchanged && a.controller.slots() == previous {
+		a.mu.Unlock()
+		return
 	}
-	a.round.pressed, a.learntAt = a.pressed.Swap(false), clock.Now()
-	from = g.slots()
-	g.update(&a.round)
-	to = g.slots()
-	a.round = round{}
-	if to < active {
-		a.round.skip = active // they queued under the old limit
-	}
-	if from != to {
-		b.slots.resize(to)
-	}
-	return from, to
+	a.shedding.Store(a.controller.shedding)
+	b.slots.resize(a.controller.slots())
+	now := b.snapshot()
+	a.mu.Unlock()
+	b.report(c, what, previous, now)
 }

@@ -28,6 +28,9 @@ var (
 	}
 )
 
+// tight follows latency at all times, and closely.
+var tight = bulkhead.Config{Adaptive: true, InitialConcurrent: 20, Tolerance: 1.4}
+
 // A rig is a simulated server behind a bulkhead.
 type rig struct {
 	*simulate.Traffic
@@ -61,12 +64,12 @@ func (r *rig) copes(phase string, tally *simulate.Tally, capacity float64, servi
 	}
 }
 
-func TestAdaptiveLimitFindsCapacityWithoutEverSeeingTheServerUnloaded(t *testing.T) {
+func TestAdaptiveLimitFindsCapacityWhenOverloadedFromTheStart(t *testing.T) {
 	for shape, service := range workShapes {
 		for _, workers := range []int{6, 30} {
 			t.Run(fmt.Sprint(shape, "/", workers), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					r, capacity := newRig(t, bulkhead.Config{Adaptive: true}, workers, service), capacityOf(workers)
+					r, capacity := newRig(t, tight, workers, service), capacityOf(workers)
 					span := time.Duration(5000 / capacity * float64(time.Second))
 					r.Offer(3*capacity, span, r.call)
 					tripled := r.Offer(3*capacity, span, r.call)
@@ -87,7 +90,7 @@ func TestAdaptiveLimitCopesFromTheMomentThatCapacityHalves(t *testing.T) {
 	for _, workers := range []int{10, 16, 24, 64} {
 		synctest.Test(t, func(t *testing.T) {
 			service := workShapes["constant"]
-			r, capacity := newRig(t, bulkhead.Config{Adaptive: true}, workers, service), capacityOf(workers)
+			r, capacity := newRig(t, tight, workers, service), capacityOf(workers)
 			r.Offer(3*capacity, 100*work, r.call)
 			r.server.Change(workers/2, service)
 			r.copes(fmt.Sprint(workers, " workers"), r.Offer(3*capacity, 100*work, r.call), capacity/2, service)
@@ -95,12 +98,12 @@ func TestAdaptiveLimitCopesFromTheMomentThatCapacityHalves(t *testing.T) {
 	}
 }
 
-func TestAdaptiveLimitSettlesWhereverAProbeMeetsALossOfCapacity(t *testing.T) {
+func TestAdaptiveLimitSettlesWheneverCapacityIsLost(t *testing.T) {
 	const workers = 16
-	for at := 180 * work; at < 210*work; at += 2 * work { // around the second probe
+	for at := 180 * work; at < 210*work; at += 7 * work {
 		synctest.Test(t, func(t *testing.T) {
 			service := workShapes["constant"]
-			r, capacity := newRig(t, bulkhead.Config{Adaptive: true}, workers, service), capacityOf(workers)
+			r, capacity := newRig(t, tight, workers, service), capacityOf(workers)
 			r.Offer(3*capacity, at, r.call)
 			r.server.Change(workers/2, service)
 			r.Offer(3*capacity, 60*work, r.call)
@@ -117,7 +120,7 @@ func TestAdaptiveLimitRefusesNothingToAHealthyServer(t *testing.T) {
 		for _, inFlight := range []int{1, 10, 100} {
 			t.Run(fmt.Sprint(shape, "/", inFlight), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					r, perSecond := newRig(t, bulkhead.Config{Adaptive: true}, 1000, service), capacityOf(inFlight)
+					r, perSecond := newRig(t, tight, 1000, service), capacityOf(inFlight)
 					span := time.Duration(5000 / perSecond * float64(time.Second))
 					r.Offer(perSecond, span, r.call)
 					tally := r.Offer(perSecond, 2*span, r.call)
@@ -131,7 +134,7 @@ func TestAdaptiveLimitRefusesNothingToAHealthyServer(t *testing.T) {
 
 func TestAdaptiveLimitAcceptsALatencyThatLoadDoesNotExplain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, bulkhead.Config{Adaptive: true}, 1000, steadyWork)
+		r := newRig(t, tight, 1000, steadyWork)
 		r.Offer(500, 5*time.Second, r.call)
 		r.server.Change(1000, simulate.LogNormal(5*work, 0.25)) // it has moved further away
 		r.Offer(500, 5*time.Second, r.call)
@@ -143,7 +146,7 @@ func TestAdaptiveLimitAcceptsALatencyThatLoadDoesNotExplain(t *testing.T) {
 
 func TestAdaptiveLimitFollowsCapacityThatChangesWithSpeed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, capacity, slower := newRig(t, bulkhead.Config{Adaptive: true}, 10, steadyWork), capacityOf(10), simulate.LogNormal(2*work, 0.25)
+		r, capacity, slower := newRig(t, tight, 10, steadyWork), capacityOf(10), simulate.LogNormal(2*work, 0.25)
 		r.Offer(3*capacity, 3*time.Second, r.call)
 		r.server.Change(10, slower)
 		slow := r.Offer(3*capacity, 10*time.Second, r.call)
@@ -156,7 +159,7 @@ func TestAdaptiveLimitFollowsCapacityThatChangesWithSpeed(t *testing.T) {
 
 func TestAdaptiveLimitDoesNotCreepUpUnderLastingOverload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, capacity := newRig(t, bulkhead.Config{Adaptive: true}, 10, steadyWork), capacityOf(10)
+		r, capacity := newRig(t, tight, 10, steadyWork), capacityOf(10)
 		r.Offer(2*capacity, time.Minute, r.call)
 		r.copes("after a minute", r.Offer(2*capacity, 10*time.Second, r.call), capacity, steadyWork)
 	})
@@ -165,7 +168,7 @@ func TestAdaptiveLimitDoesNotCreepUpUnderLastingOverload(t *testing.T) {
 func TestAdaptiveLimitComesDownWhenEveryCallTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// The server works on after a timeout, so it stays behind until fewer calls come.
-		r, capacity := newRig(t, bulkhead.Config{Adaptive: true, InitialConcurrent: 200}, 10, steadyWork, timeout.Attempt(5*work)), capacityOf(10)
+		r, capacity := newRig(t, bulkhead.Config{Adaptive: true, InitialConcurrent: 200, Tolerance: 1.4}, 10, steadyWork, timeout.Attempt(5*work)), capacityOf(10)
 		r.Offer(3*capacity, 10*time.Second, r.call)
 		r.copes("afterwards", r.Offer(3*capacity, 10*time.Second, r.call), capacity, steadyWork)
 	})
@@ -173,7 +176,7 @@ func TestAdaptiveLimitComesDownWhenEveryCallTimesOut(t *testing.T) {
 
 func TestAdaptiveLimitShedsLowPriorityFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, capacity := newRig(t, bulkhead.Config{Adaptive: true}, 30, steadyWork), capacityOf(30)
+		r, capacity := newRig(t, tight, 30, steadyWork), capacityOf(30)
 		background, low := simulate.NewTraffic(2), make(chan *simulate.Tally)
 		go func() {
 			low <- background.Offer(2.5*capacity, 5*time.Second, func() error {

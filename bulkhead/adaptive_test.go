@@ -24,7 +24,7 @@ func (r *rig) reload(c bulkhead.Config) {
 
 func TestAdaptiveLimitStaysBetweenItsFloorAndCeiling(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := bulkhead.New(bulkhead.Config{Adaptive: true, MinConcurrent: 10, MaxConcurrent: 30})
+		b := bulkhead.New(bulkhead.Config{Adaptive: true, MinConcurrent: 10, InitialConcurrent: 20, MaxConcurrent: 30})
 		p, r := testkit.Recorded(t, b, timeout.Attempt(time.Second))
 		for _, phase := range []struct {
 			fn    func(context.Context) error
@@ -123,11 +123,11 @@ func TestAReloadSwitchesBetweenFixedAndAdaptiveUnderLoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, bulkhead.Config{MaxConcurrent: 500}, 100, steadyWork)
 		r.Offer(capacityOf(50), time.Second, r.call)
-		r.reload(bulkhead.Config{Adaptive: true})
+		r.reload(tight)
 		switched := r.Offer(capacityOf(50), time.Second, r.call)
 
 		learnt := r.limit()
-		r.reload(bulkhead.Config{Adaptive: true, MaxQueue: 1})
+		r.reload(bulkhead.Config{Adaptive: true, InitialConcurrent: 20, MaxQueue: 1})
 		testkit.Equal(t, "limit after an edit", r.limit(), learnt)
 		r.reload(bulkhead.Config{Adaptive: true, MaxConcurrent: 90})
 		testkit.Equal(t, "limit under a lower ceiling", r.limit(), 90)
@@ -141,7 +141,7 @@ func TestAReloadSwitchesBetweenFixedAndAdaptiveUnderLoad(t *testing.T) {
 	})
 }
 
-func TestALoweredAdaptiveLimitIsNotIdleForAMinute(t *testing.T) {
+func TestALoweredAdaptiveLimitIsNotIdleWhileItIsBelieved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, bulkhead.Config{Adaptive: true}, 4, steadyWork)
 		r.Offer(3*capacityOf(4), 5*time.Second, r.call)
@@ -154,14 +154,16 @@ func TestALoweredAdaptiveLimitIsNotIdleForAMinute(t *testing.T) {
 
 func TestAdaptiveDefaultsFitTheFieldsThatAreSet(t *testing.T) {
 	for c, want := range map[bulkhead.Config][3]int{
-		{}:                     {4, 20, 1000},
-		{MaxConcurrent: 2}:     {2, 2, 2},
-		{MinConcurrent: 50}:    {50, 50, 1000},
-		{InitialConcurrent: 3}: {3, 3, 1000},
+		{}:                      {1, 1000, 1000},
+		{MaxConcurrent: 2}:      {1, 2, 2},
+		{MinConcurrent: 50}:     {50, 1000, 1000},
+		{InitialConcurrent: 20}: {4, 20, 1000},
+		{InitialConcurrent: 3}:  {3, 3, 1000},
 	} {
 		c.Adaptive = true
-		got := bulkhead.New(c).Config()
-		testkit.Equal(t, "floor, start and ceiling", [3]int{got.MinConcurrent, got.InitialConcurrent, got.MaxConcurrent}, want)
+		b := bulkhead.New(c)
+		got := b.Config()
+		testkit.Equal(t, "floor, start and ceiling", [3]int{got.MinConcurrent, b.Snapshot().Limit, got.MaxConcurrent}, want)
 	}
 }
 

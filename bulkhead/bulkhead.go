@@ -1,7 +1,8 @@
 // Package bulkhead limits how many calls to a dependency are in flight, so that
 // a slow one cannot take all of a service's goroutines, memory and connections.
 //
-// The limit is fixed, or with Config.Adaptive it follows the dependency's latency.
+// The limit is fixed, or with Config.Adaptive it comes down when calls queue at
+// the dependency.
 package bulkhead
 
 import (
@@ -22,6 +23,7 @@ type Bulkhead struct {
 	config   atomic.Pointer[Config]
 	slots    slots
 	adaptive adaptive
+	audience pipeline.Audience
 }
 
 // New returns a bulkhead. Build reports any mistake in c.
@@ -32,18 +34,11 @@ func New(c Config) *Bulkhead {
 }
 
 func (b *Bulkhead) configure(c *Config) {
-	a := &b.adaptive
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	limit := c.MaxConcurrent
-	if c.Adaptive {
-		active, _ := b.slots.load()
-		limit = a.configure(c, int(active))
-	} else {
-		a.gradient = nil
-	}
+	b.adaptive.mu.Lock()
+	defer b.adaptive.mu.Unlock()
+	active, _ := b.slots.load()
+	b.slots.resize(b.adaptive.configure(c, int(active)))
 	b.config.Store(c)
-	b.slots.resize(limit)
 }
 
 // Config returns the settings in force, with the defaults filled in.
@@ -79,6 +74,9 @@ func (b *Bulkhead) Levels() []pipeline.Level {
 	}
 }
 
+// Audience implements [pipeline.Broadcaster].
+func (b *Bulkhead) Audience() *pipeline.Audience { return &b.audience }
+
 // Idle implements [pipeline.Idler].
 func (b *Bulkhead) Idle() bool { return b.slots.counts.Load() == 0 && !b.adaptive.holdsBack() }
 
@@ -88,7 +86,7 @@ func (b *Bulkhead) HoldsUntilWorkEnds() {}
 // Enter implements [pipeline.Policy].
 func (b *Bulkhead) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 	if b.config.Load().Adaptive {
-		return sampled, b.enterAdaptive(c)
+		return 0, b.enterAdaptive(c)
 	}
 	if b.slots.take() {
 		c.Admit()
@@ -98,10 +96,4 @@ func (b *Bulkhead) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 }
 
 // Exit implements [pipeline.Policy].
-func (b *Bulkhead) Exit(c *pipeline.Call, t pipeline.Ticket) {
-	if t == sampled {
-		b.exitAdaptive(c)
-		return
-	}
-	b.slots.give()
-}
+func (b *Bulkhead) Exit(*pipeline.Call, pipeline.Ticket) { b.slots.give() }

@@ -21,30 +21,33 @@ type Config struct {
 	// its own. A call also gives up once half the time to its deadline is spent.
 	MaxWait time.Duration
 
-	// Adaptive makes the limit follow latency, from MinConcurrent up to
-	// MaxConcurrent, and sheds calls marked with [LowPriority] first.
+	// Adaptive lowers the limit from MaxConcurrent while calls queue at the
+	// dependency, and sheds calls marked with [LowPriority] first. A dependency
+	// that is only slow is left alone.
 	Adaptive bool
-	// MinConcurrent is the floor of an adaptive limit. The default is 4, or
-	// InitialConcurrent or MaxConcurrent if that is smaller.
+	// MinConcurrent is the floor of an adaptive limit. The default is 1.
 	MinConcurrent int
-	// InitialConcurrent is where an adaptive limit starts. The default is 20, or
-	// the nearest that the floor and the ceiling allow.
+	// InitialConcurrent, if set, is where an adaptive limit starts. It then grows
+	// only as it is used, and follows latency at all times.
 	InitialConcurrent int
 	// Tolerance is the latency that an adaptive limit aims for under overload, as
-	// a multiple of the unloaded latency, from 1.2 to 10. The default is 1.4,
-	// which stays under three times when the dependency loses half its capacity.
+	// a multiple of the usual latency, from 1.2 to 10. By default it aims for
+	// twice the usual, or up to 0.4 s more than the usual if callers have time.
 	Tolerance float64
 }
+
+const minTolerance, maxTolerance = 1.2, 10
 
 func (c Config) withDefaults() Config {
 	c.MaxConcurrent = cmp.Or(c.MaxConcurrent, 1000)
 	if c.MaxWait > 0 {
 		c.MaxQueue = cmp.Or(c.MaxQueue, c.MaxConcurrent)
 	}
-	if c.Adaptive {
-		c.MinConcurrent = cmp.Or(c.MinConcurrent, min(4, cmp.Or(c.InitialConcurrent, c.MaxConcurrent)))
-		c.InitialConcurrent = cmp.Or(c.InitialConcurrent, min(max(20, c.MinConcurrent), c.MaxConcurrent))
+	if c.Adaptive && c.InitialConcurrent > 0 {
+		c.MinConcurrent = cmp.Or(c.MinConcurrent, min(4, c.InitialConcurrent))
 		c.Tolerance = cmp.Or(c.Tolerance, 1.4)
+	} else if c.Adaptive {
+		c.MinConcurrent = cmp.Or(c.MinConcurrent, 1)
 	}
 	return c
 }
@@ -74,5 +77,5 @@ func (c Config) checkAdaptive(m *check.Mistakes) {
 	}
 	check.That(m, c.InitialConcurrent <= 0 || c.InitialConcurrent >= c.MinConcurrent,
 		"InitialConcurrent", c.InitialConcurrent, fmt.Sprint("must be at least MinConcurrent, ", c.MinConcurrent))
-	check.That(m, c.Tolerance == 0 || c.Tolerance >= 1.2 && c.Tolerance <= 10, "Tolerance", c.Tolerance, "must be from 1.2 to 10")
+	check.That(m, c.Tolerance == 0 || c.Tolerance >= minTolerance && c.Tolerance <= maxTolerance, "Tolerance", c.Tolerance, "must be from 1.2 to 10")
 }

@@ -17,7 +17,7 @@ func (b *Bulkhead) queue(c *pipeline.Call) error {
 	}
 	config := b.config.Load()
 	if !b.slots.join(config.MaxQueue) {
-		c.Report("rejected", slog.String("reason", "full"))
+		b.reportFull(c)
 		return ErrFull
 	}
 	joined := clock.Now()

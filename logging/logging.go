@@ -26,11 +26,12 @@ func WithLevel(level func(policy, decision string) slog.Level) Option {
 	return func(o *Observer) { o.level = level }
 }
 
-// DefaultLevel is a warning for a circuit that opens or is overridden, or a
-// target that is set aside, and information for any other change.
+// DefaultLevel is a warning for a circuit that opens or is overridden, a target
+// that is set aside, or a bulkhead that begins to shed, and information for any
+// other change.
 func DefaultLevel(_, decision string) slog.Level {
 	switch decision {
-	case "opened", "forced_open", "forced_closed", "set_aside":
+	case "opened", "forced_open", "forced_closed", "set_aside", "shedding":
 		return slog.LevelWarn
 	}
 	return slog.LevelInfo

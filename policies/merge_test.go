@@ -22,7 +22,7 @@ import (
 func TestStandardHasItsStatedSettingsInCodeAndInFiles(t *testing.T) {
 	want := testkit.Build(t, pipeline.New("p").Use(
 		timeout.Total(35*time.Second),
-		bulkhead.New(bulkhead.Config{}),
+		bulkhead.New(bulkhead.Config{Adaptive: true}),
 		breaker.New(breaker.Config{Adaptive: true}),
 		retry.New(retry.Config{Adaptive: true, Budget: retry.Budget{Ratio: 0.4, Burst: 20, PerSecond: 1}}),
 		timeout.Attempt(10*time.Second),

@@ -17,7 +17,7 @@ import (
 var presets = map[string]Definition{
 	"standard": {Off: []string{keyIdempotent}, Set: []Settings{
 		Set("timeout", Timeout{Attempt: 10 * time.Second, Total: 35 * time.Second}),
-		Set("bulkhead", bulkhead.Config{}),
+		Set("bulkhead", bulkhead.Config{Adaptive: true}),
 		Set("breaker", breaker.Config{Adaptive: true}),
 		Set("retry", retry.Config{Adaptive: true, Budget: retry.Budget{Ratio: 0.4, Burst: 20, PerSecond: 1}}),
 	}},
@@ -55,10 +55,10 @@ func (c *compiler) presetLayers() []*layer {
 var compiledPresets = sync.OnceValue(func() catalog { return newCompiler(builtin).compile(nil) })
 
 // Standard returns a builder with the settings that suit most dependencies: a
-// 35 s total timeout, a bulkhead, an adaptive breaker that holds calls through a
-// brief outage, an adaptive retry with a budget, and a 10 s attempt timeout. It
-// does not retry a lost answer: see [pipeline.Builder.Idempotent]. It is the
-// preset "standard" of files.
+// 35 s total timeout, an adaptive bulkhead that sheds only when calls queue, an
+// adaptive breaker that holds calls through a brief outage, an adaptive retry
+// with a budget, and a 10 s attempt timeout. It does not retry a lost answer: see
+// [pipeline.Builder.Idempotent]. It is the preset "standard" of files.
 //
 // To change some of its settings and keep the rest, use [Extend].
 //

@@ -16,7 +16,11 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
-func init() { stat.SetReporter(nil) } // go-zero logs its refusals
+// go-zero logs its refusals, and the process's use of memory.
+func init() {
+	stat.SetReporter(nil)
+	stat.DisableLog()
+}
 
 // Every peer is told what Seawall's adapters tell a pipeline.
 

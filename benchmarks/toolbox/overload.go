@@ -24,8 +24,10 @@ import (
 type OverloadResult struct {
 	// UnloadedP99 is the server's, with no limiter and nothing queued.
 	UnloadedP99 time.Duration
-	// Adaptive and Failsafe have their default settings, which both start at 20.
-	Adaptive, Failsafe OverloadRun
+	// Adaptive has its default settings, and so acts only once a queue has shown.
+	Adaptive OverloadRun
+	// Tight starts at 20, as Failsafe does by default, with a Tolerance of 1.4.
+	Tight, Failsafe OverloadRun
 	// FixedTuned has 60 slots, right for the server as it was, and FixedLoose 200.
 	FixedTuned, FixedLoose OverloadRun
 }
@@ -62,6 +64,7 @@ func Overload(t *testing.T) OverloadResult {
 	return OverloadResult{
 		UnloadedP99: unloadedP99(t),
 		Adaptive:    ours(bulkhead.Config{Adaptive: true}),
+		Tight:       ours(bulkhead.Config{Adaptive: true, InitialConcurrent: 20, Tolerance: 1.4}),
 		Failsafe:    overloadRun(t, failsafeLimiter),
 		FixedTuned:  ours(bulkhead.Config{MaxConcurrent: 60}),
 		FixedLoose:  ours(bulkhead.Config{MaxConcurrent: 200}),

@@ -37,10 +37,13 @@ func TestHedgingAddsUnderFifteenPercentWhenEveryCallIsSlow(t *testing.T) {
 func TestAdaptiveLimitKeepsGoodputAndLatencyUnderOverload(t *testing.T) {
 	r := toolbox.Overload(t)
 	t.Logf("%+v", r)
-	for name, phase := range map[string]toolbox.OverloadPhase{"tripled": r.Adaptive.Tripled, "halved": r.Adaptive.Halved} {
+	for name, phase := range map[string]toolbox.OverloadPhase{"tripled": r.Tight.Tripled, "halved": r.Tight.Halved} {
 		if phase.Goodput <= 0.9 || phase.P99 > 3*r.UnloadedP99 {
 			t.Errorf("%s: goodput is %.1f%% of capacity, and p99 went from %v to %v", name, 100*phase.Goodput, r.UnloadedP99, phase.P99)
 		}
+	}
+	if a := r.Adaptive; min(a.Tripled.Goodput, a.Halved.Goodput) <= 0.9 || a.Halved.P99 > r.FixedLoose.Halved.P99 {
+		t.Errorf("with default settings: %+v", a)
 	}
 	if r.FixedLoose.Tripled.P99 <= 3*r.UnloadedP99 {
 		t.Error("a loose fixed limit meets the target too, so the scenario shows nothing")

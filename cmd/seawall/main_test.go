@@ -121,6 +121,8 @@ func TestExplainShowsTheChainAndWhereEachValueCameFrom(t *testing.T) {
 
   1. timeout     total              8s    a.yaml:5, locked at a.yaml:6
   2. bulkhead    max_concurrent     1000  default
+                 adaptive           true  preset standard
+                 min_concurrent     1     default
   3. retry       max_attempts       3     default
                  delay              1s    b.yaml:6
                  multiplier         2     default
@@ -135,7 +137,7 @@ func TestExplainShowsTheChainAndWhereEachValueCameFrom(t *testing.T) {
 
   Longest call:   8s
   Retries add:    2 attempts to a call; in all, 40% of successful calls, plus 20 at once and then 1 a second; more while retries often succeed
-  Learnt:         which retries pay
+  Learnt:         the bulkhead's limit; which retries pay
   A lost answer:  not retried, unless it is marked Repeatable or an adapter knows that it is safe
   Over gRPC:      a call that was sent is retried only if its method is known to be idempotent
 `)

@@ -67,9 +67,9 @@ func TestARateLimitKeepsItsBucket(t *testing.T) {
 }
 
 func TestAnAdaptiveLimitKeepsWhatItLearnt(t *testing.T) {
-	serve(t, "bulkhead: {adaptive: true, min_concurrent: 1, initial_concurrent: 4}, timeout: {attempt: 1s}", func(t *testing.T, s *service) {
+	serve(t, "bulkhead: {adaptive: true, min_concurrent: 2, initial_concurrent: 4}, timeout: {attempt: 1s}", func(t *testing.T, s *service) {
 		testkit.Repeat(t.Context(), s.Pipeline, 20, testkit.Hang)
-		s.reload("bulkhead: {adaptive: true, min_concurrent: 1, tolerance: 2}")
+		s.reload("bulkhead: {adaptive: true, min_concurrent: 1, initial_concurrent: 4, tolerance: 2}")
 		s.level("bulkhead", "limit", "", 2)
 		holder := testkit.Start(t.Context(), s.Pipeline)
 		testkit.Is(t, s.Do(bulkhead.LowPriority(t.Context()), testkit.Succeed), bulkhead.ErrFull)

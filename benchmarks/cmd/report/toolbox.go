@@ -40,6 +40,7 @@ func overloadTable(r toolbox.OverloadResult) table {
 		t.add(name, percent(run.Tripled.Goodput), p99(run.Tripled), percent(run.Halved.Goodput), p99(run.Halved))
 	}
 	add("seawall, adaptive", r.Adaptive)
+	add("seawall, adaptive from 20, tolerance 1.4", r.Tight)
 	add("failsafe-go, adaptive", r.Failsafe)
 	add("fixed at 60", r.FixedTuned)
 	add("fixed at 200", r.FixedLoose)

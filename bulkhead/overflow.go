@@ -1,0 +1,51 @@
+package bulkhead
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+// A queue that overflows shows no climb: it has stopped growing, because calls
+// time out in it or are turned away.
+
+func (c *controller) answered(waited time.Duration) {
+	c.slowestAnswer[0] = max(c.slowestAnswer[0], waited)
+}
+
+func (c *controller) slowestLately() time.Duration {
+	return max(c.slowestAnswer[0], c.slowestAnswer[1])
+}
+
+// timedOut reports whether an attempt that did not succeed was given up after a
+// long wait. Failures, impatient callers and hedges that lost say nothing of
+// load, and must not pass for a fast dependency either.
+func (c *controller) timedOut(r pipeline.Result) bool {
+	if r.End == pipeline.CallerCancelled {
+		return c.aim > 0 && r.Waited > 2*c.aim
+	}
+	return r.Waited > scale(c.usual, stepUp) && scale(r.Waited, stepUp) > c.slowestLately() &&
+		(r.End == pipeline.CallerTimedOut || errors.Is(r.Err, context.DeadlineExceeded))
+}
+
+// timesOutInQueue reports whether many attempts time out while the others only
+// just make it. If those are quick, or there are none, it is a hang, and the
+// breaker's business.
+func (c *controller) timesOutInQueue(r *round) bool {
+	if !r.isTimingOut() || 4*c.slowestLately() <= r.timeout {
+		return false
+	}
+	return c.usual > 0 && r.fastest > 2*c.usual || 4*r.meanAnswer() > r.timeout
+}
+
+// isTurnedAway reports whether many attempts fail while the others all wait
+// alike, as at a server whose queue is full. A dependency that is unwell is slow
+// and fails too, but with no more traffic than usual. To mistake it would cost
+// several rounds, so those must be short.
+func (c *controller) isTurnedAway(r *round) bool {
+	seen := c.last
+	return 2*r.failed >= r.back && c.usual > 0 && seen.fastest > 2*c.usual &&
+		seen.latency < min(2*seen.fastest, time.Second) && c.isBusier(seen)
+}
