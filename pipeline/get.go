@@ -74,7 +74,7 @@ func (c *Call) fallBack(fallback func(error) error) error {
 			c.notifyDecision(Decided, "fallback", decision, slog.String("reason", ErrorType(cause)))
 		}
 	}()
-	err := fallback(cause)
+	err, _ := spendRepeatable(fallback(cause)) // it does not speak for the function
 	switch {
 	case err == nil:
 		decision = "used"

@@ -192,6 +192,18 @@ func TestAnInnerRepeatableDoesNotRepeatAnOuterWrite(t *testing.T) {
 	})
 }
 
+func TestAFallbacksRepeatableDoesNotRepeatTheFunctionsWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := build(t)
+		testkit.Equal(t, "attempts", attemptsOf(t, cautious(), func(ctx context.Context) error {
+			_, err := pipeline.GetOr(ctx, inner, valued(writesThen(errDown)), func(context.Context, error) (int, error) {
+				return 0, pipeline.Repeatable(errOther)
+			})
+			return err
+		}), 1)
+	})
+}
+
 func TestAWriteThatOutlivesItsAttemptStopsTheRetryAndNoOtherCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		writeIn := func(ctx context.Context, d time.Duration) {
