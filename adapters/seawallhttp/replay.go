@@ -1,13 +1,16 @@
 package seawallhttp
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/textproto"
 	"reflect"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 var (
@@ -77,15 +80,21 @@ func canWithholdGetBody(base http.RoundTripper, req *http.Request, body io.ReadC
 
 // withholding is a base that keeps GetBody from net/http, which then returns its
 // reason for a replay instead of making one. If the server ran nothing, the write
-// is sent again at once, as it would have been: GOAWAY is a matter of routine.
+// is sent again, as it would have been, even by a pipeline with no retry.
 type withholding struct {
 	base      http.RoundTripper
 	departure *departure
 }
 
+// resendPauses come before each resend. They are as many as net/http's, and about
+// as long in all, but start shorter: two GOAWAYs in a row are routine under load.
+var resendPauses = [...]time.Duration{
+	0, 50 * time.Millisecond, 200 * time.Millisecond, time.Second, 4 * time.Second, 16 * time.Second, 42 * time.Second,
+}
+
 func (w withholding) RoundTrip(req *http.Request) (*http.Response, error) {
-	body := req.Body
-	for again := false; ; again = true {
+	ctx, body := req.Context(), req.Body
+	for resends := 0; ; resends++ {
 		once := *req
 		once.Body, once.GetBody = body, nil
 		resp, err := w.base.RoundTrip(&once)
@@ -94,8 +103,13 @@ func (w withholding) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		w.departure.connections.Store(0)
 		w.departure.replays.unanswered.Store(false)
-		if again {
+		if resends == len(resendPauses) {
 			return nil, errDeclined
+		}
+		select {
+		case <-time.After(resendPauses[resends]):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w: %w", errDeclined, context.Cause(ctx))
 		}
 		if body, err = req.GetBody(); err != nil {
 			return nil, err

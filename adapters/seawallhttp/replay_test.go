@@ -129,8 +129,12 @@ func TestAWriteThatTheServerDeclinedToRunIsResent(t *testing.T) {
 
 			r, _ = overFrames(t, decline, decline, framedOK)
 			r.expect(r.post(), 200, "")
-			testkit.Equal(t, "attempts", r.attempts(), 2)
+			testkit.Equal(t, "attempts, as a pipeline with no retry needs", r.attempts(), 1)
 			r.settled(3, breaker.Closed)
+
+			r, _ = overFrames(t, decline)
+			r.use(timeout.Attempt(100 * time.Millisecond))
+			testkit.Is(t, r.do(r.post()).err, timeout.ErrExceeded)
 
 			r, _ = overFrames(t, decline, protocolError, framedOK)
 			r.do(r.post())
