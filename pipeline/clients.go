@@ -205,7 +205,7 @@ func isThrottling(err error) bool {
 var awsNotNow = []string{
 	"ProvisionedThroughputExceededException", "RequestLimitExceeded", "TooManyRequestsException", "SlowDown",
 	"BandwidthLimitExceeded", "PriorRequestNotComplete", "TransactionInProgressException", "RequestTimeout",
-	"RequestTimeoutException",
+	"RequestTimeoutException", "LimitExceededException",
 }
 
 // A fate is what an error shows of a request.

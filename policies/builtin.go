@@ -46,12 +46,14 @@ func breakerSection[P pipeline.Policy](key string, newPolicy func(breaker.Config
 	return s
 }
 
-// Timeout is the Config of the section "timeout". Neither field has a default.
+// Timeout is the Config of the section "timeout". No field has a default.
 type Timeout struct {
 	// Attempt bounds each attempt, as [timeout.Attempt] does.
 	Attempt time.Duration
 	// Total bounds the whole call, as [timeout.Total] does.
 	Total time.Duration
+	// Idle bounds each wait for more of an HTTP stream, as [timeout.Idle] does.
+	Idle time.Duration
 }
 
 func (t Timeout) policies() []pipeline.Policy {
@@ -61,6 +63,9 @@ func (t Timeout) policies() []pipeline.Policy {
 	}
 	if t.Attempt != 0 {
 		policies = append(policies, timeout.Attempt(t.Attempt))
+	}
+	if t.Idle != 0 {
+		policies = append(policies, timeout.Idle(t.Idle))
 	}
 	return policies
 }

@@ -10,6 +10,23 @@ import "slices"
 //   - A lock also holds if it holds between the twins.
 //   - A section that cannot stand on today's preset is replaced by its twin.
 
+// isReserved reports whether name is that of an original preset. A stored file
+// may use the name of a later one, so those give way to the sources.
+func isReserved(name string) bool {
+	_, ok := originalPresets[name]
+	return ok
+}
+
+// withoutRedefined returns the layers of the presets that no source takes the place of.
+func withoutRedefined(presets, stated []*layer) []*layer {
+	return slices.DeleteFunc(presets, func(preset *layer) bool {
+		return slices.ContainsFunc(stated, func(l *layer) bool { return l.id == preset.id })
+	})
+}
+
+// givesWay reports whether d is a preset that a pipeline of its name hides from heirs.
+func (d *definition) givesWay() bool { return d.layers[0].at.isPreset() && !isReserved(d.name) }
+
 // originalPreset returns a preset as first released, or nil if it is newer.
 func (c *compiler) originalPreset(name string) *resolved {
 	if name == "" {

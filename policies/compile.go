@@ -62,6 +62,7 @@ func (c *compiler) compile(documents reading) catalog {
 	for _, d := range documents {
 		byRank = append(byRank, c.layersOf(d, place{Origin: d.origin, rank: len(byRank)}))
 	}
+	byRank[0] = withoutRedefined(byRank[0], slices.Concat(byRank[1:]...))
 	defined := slices.Concat(byRank...)
 	for i, d := range documents {
 		if d.env.prefix != "" {
@@ -185,8 +186,10 @@ func (c *compiler) findParent(d *definition) *definition {
 	l, _ := c.linkOf(d)
 	shared, pipeline := c.definitions[id{l.parent, true}], c.definitions[id{l.parent, false}]
 	if shared != nil && pipeline != nil && pipeline != d {
-		// A later document must not change what a name meant, locks and all.
-		if at, earlier := shared.layers[0].at, pipeline.layers[0].at; at.rank > max(l.at.rank, earlier.rank) {
+		if at, earlier := shared.layers[0].at, pipeline.layers[0].at; shared.givesWay() {
+			shared = nil
+		} else if at.rank > max(l.at.rank, earlier.rank) {
+			// A later document must not change what a name meant, locks and all.
 			c.add(at, "", "would take the place of %s (%v) as a parent: choose another name", earlier.owner, earlier.Origin)
 		}
 	}

@@ -75,7 +75,7 @@ func (r *Registry) Explanations() iter.Seq[Explanation] {
 	r.mu.Unlock()
 	return func(yield func(Explanation) bool) {
 		for _, id := range definitions.ids() {
-			if (!id.shared || !isPreset(id.name)) && !yield(definitions[id].explain(id)) {
+			if (!definitions[id].at.isPreset()) && !yield(definitions[id].explain(id)) {
 				return
 			}
 		}

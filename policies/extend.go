@@ -14,8 +14,8 @@ import (
 )
 
 // Extend starts a definition from a preset: "standard", "interactive",
-// "background" or "write". Its methods change single settings and keep the
-// rest, as a file does:
+// "background", "write" or "llm". Its methods change single settings and keep
+// the rest, as a file does:
 //
 //	policies.Extend("standard").Retry(retry.Config{MaxAttempts: 2}).Builder("inventory").Build()
 //
@@ -31,6 +31,11 @@ func (d Definition) AttemptTimeout(limit time.Duration) Definition {
 // TotalTimeout returns d with another timeout for the whole call.
 func (d Definition) TotalTimeout(limit time.Duration) Definition {
 	return with(d, "timeout", Timeout{Total: limit}, caller())
+}
+
+// IdleTimeout returns d with another timeout for an HTTP stream that stalls.
+func (d Definition) IdleTimeout(limit time.Duration) Definition {
+	return with(d, "timeout", Timeout{Idle: limit}, caller())
 }
 
 // Bulkhead returns d with the fields of c that are not zero.

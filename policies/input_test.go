@@ -53,7 +53,7 @@ func TestMistakesInADefinition(t *testing.T) {
 		"timeout: {zzz: 1s}":                           "timeout.zzz: unknown key: use one of attempt, total",
 		"timeout: {total:1s}":                          "timeout.total:1s: unknown key: put a space after the colon",
 		`"a\nb": 1`:                                    `"a\nb": unknown key`,
-		"timeout: 2s":                                  "timeout: must be on, off or a mapping of attempt, total, not 2s",
+		"timeout: 2s":                                  "timeout: must be on, off or a mapping of attempt, total, idle, not 2s",
 		"retry: ":                                      "retry: must be on, off or a mapping…not nothing",
 		"retry: {budget: 5}":                           "retry.budget: must be off or a mapping of burst, ratio, per_second, not 5",
 		"retry: {delay: }":                             "retry.delay: has no value",

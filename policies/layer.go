@@ -100,7 +100,7 @@ func (c *compiler) admit(l *layer) bool {
 	case name == "" || len(name) > maxNameLength || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, isUnprintable) || strings.TrimSpace(name) != name:
 		c.add(l.at, "", "a name must be 1 to %d bytes of printable text, with no space at either end", maxNameLength)
-	case l.shared && isPreset(name):
+	case l.shared && isReserved(name):
 		c.add(l.at, "", "%q is a preset, which cannot be redefined: choose another name, and write extends: %[1]s", name)
 	default:
 		return true

@@ -32,15 +32,18 @@ var presets = map[string]Definition{
 		Set("retry", retry.Config{MaxAttempts: 6, Delay: time.Second, MaxDelay: 30 * time.Second}),
 	}},
 	"write": {Extends: "standard", Off: []string{"retry"}},
+	// An answer takes from a second to minutes, as the prompt has it, so nothing
+	// here learns from latency. Nor is there a budget, as the vendors' SDKs have none.
+	"llm": {Off: []string{keyIdempotent}, Set: []Settings{
+		Set("timeout", Timeout{Attempt: 10 * time.Minute, Total: 15 * time.Minute, Idle: 5 * time.Minute}),
+		Set("bulkhead", bulkhead.Config{MaxQueue: 1000}),
+		Set("breaker", breaker.Config{FailureRate: 0.9, WindowCalls: 20, Grace: 10 * time.Second, SuccessesToClose: 1}),
+		Set("retry", retry.Config{MaxAttempts: 7, Delay: time.Second, MaxDelay: 2 * time.Minute, NoBudget: true, ResendDeclined: true}),
+	}},
 }
 
 // presetOrigin starts the File of a preset's Origin.
 const presetOrigin = "preset "
-
-func isPreset(name string) bool {
-	_, ok := presets[name]
-	return ok
-}
 
 func presetNames() []string { return slices.Sorted(maps.Keys(presets)) }
 

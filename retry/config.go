@@ -36,6 +36,10 @@ type Config struct {
 	// Adaptive goes by how recent retries have fared. Those that often succeed
 	// are not charged to the Budget, and those that never do are mostly skipped.
 	Adaptive bool
+	// ResendDeclined vouches that the dependency answers 429 or 529 only before it
+	// does any work, so that the HTTP transport may resend a write after one. It
+	// also resends a language model's generation that got 500, 502 or 503.
+	ResendDeclined bool
 }
 
 // A Budget keeps retries from multiplying the load on a failing dependency. It

@@ -81,8 +81,12 @@ func (t *Timeout) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 // Exit implements [pipeline.Policy].
 func (t *Timeout) Exit(c *pipeline.Call, _ pipeline.Ticket) {
 	if c.Observed() && c.Exceeded() {
-		c.Report("exceeded", slog.String("timeout.kind", t.scope.name), slog.Duration("timeout", t.limit.After))
+		t.report(c)
 	}
+}
+
+func (t *Timeout) report(c *pipeline.Call) {
+	c.Report("exceeded", slog.String("timeout.kind", t.scope.name), slog.Duration("timeout", t.limit.After))
 }
 
 // Revise implements [pipeline.Reviser], for a body that fell silent.

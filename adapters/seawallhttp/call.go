@@ -18,7 +18,10 @@ import (
 // attempts run at once, and the losers outlive it.
 type call struct {
 	*transport
-	request *http.Request
+	pipeline *pipeline.Pipeline
+	request  *http.Request
+	// write is whether the request is not idempotent.
+	write bool
 	// repeatable is whether the request may be sent again after it has run.
 	repeatable, racing bool
 	// sdkRetry is whether the request is itself a retry, and so gets one attempt.
@@ -36,13 +39,22 @@ type call struct {
 }
 
 func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Response, error) {
-	c := &call{transport: t, request: req, repeatable: replayable(req) && t.idempotent(req), sdkRetry: isSDKRetry(req.Header)}
+	c := &call{transport: t, pipeline: p, request: req, sdkRetry: isSDKRetry(req.Header)}
+	if needsOwnBody(req) {
+		var err error
+		if c.request, err = withOwnBody(req); err != nil {
+			return nil, err
+		}
+	}
+	c.write = !t.idempotent(c.request)
+	c.repeatable = !c.write && replayable(c.request)
 	defer c.end()
 
 	ctx := req.Context()
 	x, done, err := c.open(ctx, p)
 	if err == nil {
-		x.done = done
+		x.done, x.write = done, c.write
+		x.stall = newStallTimer(p, x)
 		return x.deliver(req), nil
 	}
 	callerLeft := ctx.Err() != nil && errors.Is(err, ctx.Err())
@@ -51,6 +63,7 @@ func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Respons
 			return x.deliver(req), nil
 		}
 	}
+	err = finalForAWS(req.Header, err, c.write && c.mayHaveRun.Load() > 0)
 	if c.sdkRetry {
 		err = pipeline.Ran(err) // an earlier try may have
 	}
@@ -138,26 +151,29 @@ func (c *call) attempt(ctx context.Context) (*exchange, error) {
 	x.setBody(body)
 
 	sending := resend.Begin(c.request.Context(), c.repeatable)
-	neverLeft, err := c.send(x, base, departure)
+	neverRan, err := c.send(x, base, departure)
 	if err == nil {
 		return x, nil
 	}
-	if c.sdkRetry || !replayable(c.request) {
+	if c.sdkRetry || awsRetries(c.request.Header) || !replayable(c.request) {
 		err = pipeline.NoRetry(err)
 	}
-	return nil, sending.Failed(err, neverLeft)
+	if !neverRan && c.generationFailed(x) {
+		return nil, pipeline.Repeatable(err)
+	}
+	return nil, sending.Failed(err, neverRan)
 }
 
 // send sends x, and returns the marked error for what came of it.
-func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLeft bool, err error) {
+func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverRan bool, err error) {
 	c.mayHaveRun.Add(1)
 	if err := x.send(base); err != nil {
-		if neverLeft = d.neverLeft(err); neverLeft {
+		if neverRan = d.neverLeft(err); neverRan {
 			c.mayHaveRun.Add(-1)
 		} else if x.timedOut() && !likelyHTTP1(c.next(), &x.request) { // which closes the connection itself
 			c.retirer.failed(&x.request)
 		}
-		return neverLeft, c.judgeError(x, d.cause(err))
+		return neverRan, c.judgeError(x, d.cause(err))
 	}
 	judged := false
 	defer func() {
@@ -179,9 +195,12 @@ func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverLef
 		x.watchdog.Pause()
 		x.discard()
 	default:
-		c.keep(x)
+		if neverRan = c.declined(x); neverRan && x.response.StatusCode != http.StatusTooManyRequests {
+			c.mayHaveRun.Add(-1) // as ownConflict has for a 429
+		}
+		c.keep(x, neverRan)
 	}
-	return false, err
+	return neverRan, err
 }
 
 // watch prepares to follow x's departure, if anything depends on it, and returns
@@ -201,9 +220,9 @@ func (c *call) watch(ctx context.Context, x *exchange, body io.ReadCloser) (cont
 	return ctx, d, base
 }
 
-func (c *call) keep(x *exchange) {
+func (c *call) keep(x *exchange, declined bool) {
 	x.detach()
-	if c.repeatable {
+	if c.repeatable || declined {
 		x.prefetch()
 	}
 	if surplus := c.swapFailed(x); surplus != nil {

@@ -36,7 +36,7 @@ func classOfStatus(code int) pipeline.Class {
 		return pipeline.ClassIgnored
 	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
 		520, 521, 522, 523, 524, // a CDN's trouble with its origin
-		529: // overloaded
+		statusOverloaded:
 		return pipeline.ClassFailure
 	}
 	if code >= http.StatusInternalServerError {
@@ -137,6 +137,8 @@ func (c *call) errorFor(x *exchange) error {
 	case resp.StatusCode == http.StatusOK && isGRPC(resp.Header):
 		x.statusInTrailer = true
 		return grpcFailure(resp.Header)
+	case resp.StatusCode == http.StatusBadRequest && isAWS(x.request.Header):
+		class = x.classOfAWS400()
 	default:
 		class = classOfStatus(resp.StatusCode)
 	}

@@ -95,6 +95,9 @@ func (d *download) Read(p []byte) (int, error) {
 
 func (d *download) read(p []byte) (int, error) {
 	x := d.exchange
+	if x.stall != nil {
+		return x.stall.read(x, p)
+	}
 	if timeout := x.watchdog.Timeout(); timeout > 0 && !x.quiet && len(x.response.TransferEncoding) > 0 {
 		return d.chunked.read(x.response.Body, p, timeout)
 	}
@@ -123,7 +126,7 @@ func (d *download) end(err error) error {
 	} else {
 		x.done(err)
 	}
-	return err
+	return finalForAWS(x.request.Header, err, x.write)
 }
 
 func (d *download) Close() error {

@@ -22,6 +22,11 @@ type exchange struct {
 	quiet bool
 	// statusInTrailer is whether a gRPC status may yet overturn the response.
 	statusInTrailer bool
+	// throttled is whether AWS says that it turned the request away.
+	throttled bool
+	// write and stall are set for the response that the caller gets.
+	write bool
+	stall *stallTimer
 
 	uploadFailed, closed atomic.Bool
 }

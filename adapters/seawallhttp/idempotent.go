@@ -13,10 +13,12 @@ import (
 // X-Idempotency-Key header, unless it has a precondition such as If-Match, which
 // its own first run would make fail.
 //
+// So is a POST to an AWS JSON API whose X-Amz-Target only reads, such as GetItem.
+//
 // As in net/http, a key whose value is a nil slice counts, and is not sent.
 // A key that is an empty string does not count: no server can tell repeats by it.
 func Idempotent(req *http.Request) bool {
-	if isSafe(req.Method) {
+	if isSafe(req.Method) || isAWSRead(req.Header) {
 		return true
 	}
 	return (req.Method == http.MethodPut || req.Method == http.MethodDelete || hasKey(req)) && !hasPrecondition(req)

@@ -52,7 +52,7 @@ func WithClassifier(classify func(*http.Response, error) pipeline.Class) Option 
 
 // WithQuietBodies names further responses, such as a watch, whose bodies may
 // be idle for as long as they like. Server-sent events, gRPC and Connect
-// streams, tunnels and upgraded connections always may.
+// streams, tunnels and upgraded connections always may, but for [timeout.Idle].
 func WithQuietBodies(quiet func(*http.Response) bool) Option {
 	return func(o *options) { o.quiet = quiet }
 }
