@@ -82,7 +82,7 @@ func TestEveryGoBlockCompiles(t *testing.T) {
 	paths, sources := importPaths(t), map[string]string{}
 	var packages []string
 	for i, b := range blocks(t, "go") {
-		if b.page == tutorial { // its blocks compile only together
+		if b.page == tutorial || recipeTests[b.page] != "" { // they compile together, or in their tests
 			continue
 		}
 		name := fmt.Sprint("snippet", i)
