@@ -49,15 +49,16 @@ func (c *circuit) holdFor(attempts int) (verdict, *transition) {
 // nextTrial returns when a call may test a suspicion. One does as the hold
 // ends, and its result has the last word.
 func (c *circuit) nextTrial(a health.Assessment, attempts int) time.Duration {
-	due := a.Since
-	switch {
-	case c.lastTrial < a.Since || c.lastTrial > a.Now: // none yet
-	case c.lastTrial >= a.GraceEnds:
-		return c.lastTrial + cmp.Or(a.Patience, c.config.Hold)
-	case a.Failed == 0: // the earlier trials are still out, and may yet answer
-		due = c.lastTrial + trialEvery + (c.lastTrial-a.Since)/2
-	default:
-		due = c.lastTrial + trialEvery
+	last := a.LastSent
+	if c.lastTrial <= a.Now { // under synctest, a zero reading is in the future
+		last = max(last, c.lastTrial)
+	}
+	if last >= a.GraceEnds {
+		return last + cmp.Or(a.Patience, c.config.Hold)
+	}
+	due := last + trialEvery
+	if a.Failed == 0 { // the earlier trials are still out, and may yet answer
+		due += max(last-a.Since, 0) / 2
 	}
 	// A call that has failed has few attempts left. It lets fresh calls go
 	// first, and keeps one attempt for the end.

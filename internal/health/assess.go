@@ -26,6 +26,8 @@ type Assessment struct {
 	Failed, Overdue int
 	// Since is when the first of them went bad.
 	Since time.Duration
+	// LastSent is when the latest of them, or any still in flight, began.
+	LastSent time.Duration
 	// GraceEnds is the time from which one more bad attempt confirms an outage.
 	GraceEnds time.Duration
 	Confirmed bool
@@ -64,7 +66,10 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 	} else if late == 0 {
 		return a
 	}
-	a.Suspected, a.GraceEnds = true, a.Since+grace
+	a.Suspected, a.GraceEnds, a.LastSent = true, a.Since+grace, r.latestBegun
+	if n := len(r.inFlight); n > 0 && (r.ended() == 0 || r.inFlight[n-1] > a.LastSent) {
+		a.LastSent = r.inFlight[n-1]
+	}
 	if m.usual.successes == 0 {
 		late = r.overdue(now - grace)
 	}
