@@ -131,7 +131,7 @@ func strainsOfLevels(p *pipeline.Pipeline, refused int64) (strains []string) {
 	if budget, ok := levelsOf(p, retry.Kind).value("budget"); ok && budget == 0 {
 		strains = append(strains, "has no retry budget left")
 	}
-	return strains
+	return append(strains, strainsOfTargets(p)...)
 }
 
 // troubleCalls is the fewest calls that make a share worth a mention.

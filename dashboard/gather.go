@@ -61,7 +61,7 @@ func (v *survey) noteUsers(pipelines ...*pipeline.Pipeline) {
 func (v *survey) pipelineEntry(p *pipeline.Pipeline, t *tracker) entry {
 	r := t.read()
 	e := v.entry(p.Name(), r)
-	e.Policies = withDecisions(policiesOf(p), &t.decisions)
+	e.Policies, e.Targets = withDecisions(policiesOf(p), &t.decisions), targetsOf(p)
 	e.condition = v.conditionOf(p, &t.refusals)
 	lately := r.lately(e.Circuit, v.now)
 	e.assess(e.Name, v.now, append(strainsOfLevels(p, lately[pipeline.Rejected]), strainsOfCalls(lately)...)...)

@@ -173,7 +173,7 @@ func (r *roster) due(isWrite bool, now time.Duration) (int, bool) {
 				return i, true
 			}
 		case SetAside, Slow:
-			if t.probeIsDue(now, isWrite) {
+			if t.takesProbe(now, isWrite) {
 				return i, true
 			}
 		}

@@ -51,6 +51,8 @@ type target struct {
 	// sent to it under the lock.
 	lastSent           time.Duration
 	callsThen, lastUse int64
+	// dueAt is when a probe was first found due, if that is after lastSent.
+	dueAt time.Duration
 	// costly is whether its last probe was not soon followed by another attempt,
 	// and so cost its caller a wait or the call.
 	costly bool
@@ -98,7 +100,7 @@ func (t *target) leave(to State, cause Cause, now time.Duration, figures ...slog
 	if t.state == InUse {
 		t.since, t.costly = now, false
 	}
-	t.cause, t.lastSent, t.callsThen = cause, now, t.failover.calls
+	t.cause, t.lastSent, t.dueAt, t.callsThen = cause, now, now, t.failover.calls
 	t.moveTo(to, "set_aside", append([]slog.Attr{slog.String("cause", string(cause))}, figures...)...)
 }
 
@@ -141,12 +143,19 @@ func (t *target) rampAdmits(now time.Duration, share float64) bool {
 	return true
 }
 
-// probeIsDue reports whether a target that is set aside, or slow, gets this call.
-func (t *target) probeIsDue(now time.Duration, isWrite bool) bool {
-	waited, age, calls := now-t.lastSent, t.lastSent-t.since, t.failover.calls-t.callsThen
-	if isWrite && t.state == SetAside {
-		waited -= writesWait
+// takesProbe reports whether a target that is set aside, or slow, gets this call.
+func (t *target) takesProbe(now time.Duration, isWrite bool) bool {
+	if !t.probeIsDue(now) {
+		return false
 	}
+	if t.dueAt <= t.lastSent {
+		t.dueAt = now
+	}
+	return !isWrite || t.state == Slow || now-t.dueAt >= writesWait
+}
+
+func (t *target) probeIsDue(now time.Duration) bool {
+	waited, age, calls := now-t.lastSent, t.lastSent-t.since, t.failover.calls-t.callsThen
 	wait := health.ProbeWait(age, 0)
 	switch {
 	case waited >= longestProbeWait:

@@ -26,6 +26,10 @@ type call struct {
 	repeatable, racing bool
 	// sdkRetry is whether the request is itself a retry, and so gets one attempt.
 	sdkRetry bool
+	// addressed is the failover target that the request is for, if any.
+	addressed *baseURL
+	// redirected is whether it follows a target's redirect to itself.
+	redirected bool
 	// mayHaveRun counts the attempts sent, less those known to have done nothing.
 	mayHaveRun atomic.Int32
 
@@ -51,16 +55,16 @@ func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Respons
 	defer c.end()
 
 	ctx := req.Context()
-	x, done, err := c.open(ctx, p)
+	x, done, err := c.open(c.planRoute(ctx, p), p)
 	if err == nil {
 		x.done, x.write = done, c.write
 		x.stall = newStallTimer(p, x)
-		return x.deliver(req), nil
+		return x.deliver(c.answeredBy(x, req)), nil
 	}
 	callerLeft := ctx.Err() != nil && errors.Is(err, ctx.Err())
 	if !callerLeft && is[*StatusError](err) {
 		if x := c.swapFailed(nil); x != nil {
-			return x.deliver(req), nil
+			return x.deliver(c.answeredBy(x, req)), nil
 		}
 	}
 	err = finalForAWS(req.Header, err, c.write && c.mayHaveRun.Load() > 0)
@@ -129,6 +133,10 @@ func (c *call) attempt(ctx context.Context) (*exchange, error) {
 	if hasControlCharacter(c.request) {
 		return nil, mark.As(errControlCharacter, pipeline.ClassIgnored)
 	}
+	req, err := c.routed(ctx)
+	if err != nil {
+		return nil, err
+	}
 	body, err := c.takeBody()
 	if err != nil {
 		return nil, mark.As(fmt.Errorf("seawallhttp: GetBody: %w", err), pipeline.ClassIgnored)
@@ -138,11 +146,11 @@ func (c *call) attempt(ctx context.Context) (*exchange, error) {
 		x = new(exchange)
 	}
 	x.watchdog = watchdog
-	ctx, departure, base := c.watch(ctx, x, body)
+	ctx, departure, base := c.watch(ctx, req, x, body)
 	if c.racing {
-		x.request = *c.request.Clone(ctx)
+		x.request = *req.Clone(ctx)
 	} else {
-		x.request = *c.request.WithContext(ctx)
+		x.request = *req.WithContext(ctx)
 	}
 	if !c.repeatable {
 		x.request.Header = hideEmptyKeys(x.request.Header)
@@ -205,13 +213,13 @@ func (c *call) send(x *exchange, base http.RoundTripper, d *departure) (neverRan
 
 // watch prepares to follow x's departure, if anything depends on it, and returns
 // the context and the base to send it with.
-func (c *call) watch(ctx context.Context, x *exchange, body io.ReadCloser) (context.Context, *departure, http.RoundTripper) {
+func (c *call) watch(ctx context.Context, req *http.Request, x *exchange, body io.ReadCloser) (context.Context, *departure, http.RoundTripper) {
 	var d *departure
 	base := c.next()
 	switch {
-	case !c.repeatable && mayUseHTTP2(base, c.request):
+	case !c.repeatable && mayUseHTTP2(base, req):
 		ctx, d = traceDeparture(ctx, x)
-		if canWithholdGetBody(base, c.request, body) {
+		if canWithholdGetBody(base, req, body) {
 			base = withholding{base, d}
 		}
 	case !c.repeatable || !isSafe(c.request.Method) || mayFailAsWritten(c.request):

@@ -99,7 +99,9 @@ func (c *call) judgeError(x *exchange, err error) error {
 	case x.uploadFailed.Load():
 		class = pipeline.ClassIgnored
 	default:
-		class = classOfError(err)
+		if class = classOfError(err); class == pipeline.ClassNoRetry && c.addressed != nil {
+			class = pipeline.ClassFailure // another target's certificate may be good
+		}
 	}
 	return mark.As(err, class)
 }

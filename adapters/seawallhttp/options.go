@@ -15,6 +15,7 @@ type options struct {
 	idempotent func(*http.Request) bool
 	classify   func(*http.Response, error) pipeline.Class
 	quiet      func(*http.Response) bool
+	routes     *routes
 }
 
 func newOptions(opts []Option) options {

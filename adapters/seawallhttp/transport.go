@@ -19,6 +19,9 @@ import (
 // For bodies the attempt timeout is an idle timeout: it never cuts a flowing
 // upload or download, or a slow reader. A bulkhead slot is held until the
 // response's body is closed or read to its end.
+//
+// If p has a failover policy, its targets are base URLs, and a request for any of
+// them goes to the one that the policy picks.
 func NewTransport(p *pipeline.Pipeline, base http.RoundTripper, opts ...Option) http.RoundTripper {
 	return &transport{source: source.Fixed[*http.Request](p), base: base, options: newOptions(opts)}
 }
@@ -36,11 +39,15 @@ func Host(req *http.Request) string {
 	if req.URL == nil {
 		return ""
 	}
+	return hostOf(req.URL.Scheme, req.URL.Host)
+}
+
+func hostOf(scheme, host string) string {
 	defaultPort := ":80"
-	if req.URL.Scheme == "https" {
+	if scheme == "https" {
 		defaultPort = ":443"
 	}
-	return strings.TrimSuffix(strings.ToLower(req.URL.Host), defaultPort)
+	return strings.TrimSuffix(strings.ToLower(host), defaultPort)
 }
 
 // Attempt tells a base transport which attempt req is, from 1, so that it can
@@ -56,11 +63,12 @@ type transport struct {
 	source source.Source[*http.Request]
 	base   http.RoundTripper
 	options
-	retirer retirer
+	retirer  retirer
+	baseURLs baseURLs
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	p, err := t.source.Pipeline(req)
+	p, err := t.pipelineFor(req)
 	if err != nil {
 		closeBody(req)
 		return nil, err

@@ -7,6 +7,7 @@ function detail(entry, state) {
     callsPanel(entry, state.now),
     entry.circuit && panel("circuit", "Circuit", circuitFacts(entry, state.now), state.overrides && overrideButtons({ pipeline: entry.name })),
     entry.circuit && changesPanel(entry.circuit, state.now),
+    entry.targets && targetsPanel(entry.targets, state.now),
     entry.policies && panel("policies", "Policies", policyTable(entry.policies)));
 }
 
@@ -58,6 +59,17 @@ function changesPanel({ changes }, now) {
     el("ol", { tabindex: 0, "aria-label": "Changes of state, latest first" }, changes.toReversed().map((change) => el("li",
       moment(change.at, now), el(`span.to.${change.to}`, icon(change.to), stateNames[change.to]), el("span.quiet", causeInWords(change.cause),
         change.repeats && `, ${number(change.repeats + 1)} times in all`)))));
+}
+
+function targetsPanel(targets, now) {
+  const cell = (label, text) => el("td", { "data-label": Boolean(text) && label }, text);
+  return panel("targets", "Targets", el("table",
+    el("thead", el("tr", ["Target", "State", "In flight", "Usual answer"].map((title) => el("th", { scope: "col" }, title)))),
+    el("tbody", targets.map(({ name, state, cause, since, in_flight: inFlight, usual }) => el("tr",
+      el("th", { scope: "row" }, el("bdi", name)),
+      cell("State", [capitalised(spaced(state)), cause && el("span.quiet", ` (${spaced(cause)} since `, moment(since, now), ")")]),
+      cell("In flight", number(inFlight)),
+      cell("Usual answer", usual && delay(usual)))))));
 }
 
 const pair = (name, value) => el("span.pair", el("span.quiet", name), " ", el("span", value));

@@ -1,0 +1,103 @@
+package seawallhttp
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/seawall-go/seawall/failover"
+	"github.com/seawall-go/seawall/internal/routing"
+	"github.com/seawall-go/seawall/pipeline"
+)
+
+var errNoBaseURL = errors.New("seawallhttp: the failover target is not a base URL such as https://eu.example")
+
+// planRoute finds which of p's failover targets the request is for, if any, and
+// returns the context for the call.
+func (c *call) planRoute(ctx context.Context, p *pipeline.Pipeline) context.Context {
+	f, ok := pipeline.Find[*failover.Failover](p)
+	if !ok {
+		return ctx
+	}
+	if c.request.Response != nil {
+		c.followRedirect(f)
+	} else if target, covers := c.targetAt(f, c.request.URL); covers {
+		c.addressed = target
+	}
+	switch {
+	case c.addressed == nil:
+		return routing.WithHint(ctx, f, routing.Bypass)
+	case (!c.repeatable || c.sdkRetry) && !f.Idle():
+		return routing.WithHint(ctx, f, routing.Write)
+	}
+	return ctx
+}
+
+// targetAt returns the target with the longest path that covers u or, failing
+// that, any with its origin.
+func (t *transport) targetAt(f *failover.Failover, u *url.URL) (best *baseURL, covers bool) {
+	for target := range f.Targets() {
+		switch b := t.baseURLs.of(target); {
+		case b == nil || u == nil || u.Opaque != "" || !b.isOriginOf(u):
+		case b.covers(u) && (!covers || len(b.path) > len(best.path)):
+			best, covers = b, true
+		case best == nil:
+			best = b
+		}
+	}
+	return best, covers
+}
+
+// routed returns the request for the target of the attempt that ctx belongs to.
+func (c *call) routed(ctx context.Context) (*http.Request, error) {
+	if c.addressed == nil {
+		return c.request, nil
+	}
+	target := failover.Target(ctx)
+	switch to := c.baseURLs.of(target); {
+	case target == "": // a reload has just removed the policy
+		return c.request, nil
+	case to == nil:
+		return nil, pipeline.Repeatable(errNoBaseURL)
+	case to == c.addressed && !to.hasCredentials():
+		return c.request, nil
+	default:
+		return to.readdress(c.request, c.addressed, to.rebase(c.request.URL, c.addressed)), nil
+	}
+}
+
+// answeredBy returns the request to put in x's response. That is the caller's,
+// but a redirect's Location is relative to the target that gave it.
+func (c *call) answeredBy(x *exchange, req *http.Request) *http.Request {
+	if !c.usesTargets() || x.response.StatusCode/100 != 3 || x.response.Header["Location"] == nil {
+		return req
+	}
+	sent := *req
+	sent.URL = x.request.URL
+	return &sent
+}
+
+func (c *call) usesTargets() bool { return c.addressed != nil || c.redirected }
+
+// followRedirect keeps a hop at the target whose response pointed back at itself.
+// http.Client resolves a relative Location against the URL that its caller gave.
+func (c *call) followRedirect(f *failover.Failover) {
+	req, earlier := c.request, c.request.Response
+	location, err := url.Parse(earlier.Header.Get("Location"))
+	if err != nil || earlier.Request == nil {
+		return
+	}
+	from, _ := c.targetAt(f, req.URL)
+	to, _ := c.targetAt(f, earlier.Request.URL)
+	if from == nil || to == nil {
+		return
+	}
+	u := req.URL
+	if location.Host == "" {
+		u = earlier.Request.URL.ResolveReference(location)
+	}
+	if to.isOriginOf(u) {
+		c.request, c.redirected = to.readdress(req, from, u), true
+	}
+}
