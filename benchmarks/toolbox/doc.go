@@ -1,6 +1,6 @@
-// Package toolbox simulates what hedging, the adaptive bulkhead and gentle
-// recovery are for. Each scenario drives the real libraries with seeded traffic
-// in virtual time, and takes a *testing.T because testing/synctest does.
+// Package toolbox simulates what hedging, the adaptive bulkhead, gentle recovery
+// and failover are for. Each scenario drives the real libraries with seeded
+// traffic in virtual time, and takes a *testing.T because testing/synctest does.
 package toolbox
 
 import (

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -22,9 +23,11 @@ Payments are down. No POST is sent twice, and the fourth finds the circuit open:
   curl -i -d amount=5 http://%[1]s/payments/
 A report takes a second, and times out until you raise its limit in the file:
   curl -i http://%[1]s/reports/
+Search has three replicas. The first is down, and is set aside after four tries:
+  curl 'http://%[1]s/search/[1-12]'
 `
 
-// startDemo gives c three troubled upstreams and, unless it has a policy file,
+// startDemo gives c four troubled upstreams and, unless it has a policy file,
 // one that is safe to edit.
 func startDemo(c *config) (stop func(), err error) {
 	dir, err := os.MkdirTemp("", "seawall-gateway-")
@@ -32,22 +35,38 @@ func startDemo(c *config) (stop func(), err error) {
 		return nil, err
 	}
 	upstreams := httptest.NewServer(demoUpstreams())
+	servers, file := []*httptest.Server{upstreams}, string(demoPolicies)
+	for n := 1; n <= 3; n++ {
+		servers = append(servers, httptest.NewServer(searchReplica(n)))
+		file = strings.Replace(file, fmt.Sprint("http://search-", n), servers[n].URL, 1)
+	}
 	stop = func() {
-		upstreams.Close()
+		for _, s := range servers {
+			s.Close()
+		}
 		_ = os.RemoveAll(dir)
 	}
-	c.routes = routes{}
+	c.routes = routes{"search": {Scheme: "http", Host: servers[1].Listener.Addr().String()}}
 	for _, name := range []string{"catalogue", "payments", "reports"} {
 		c.routes[name] = &url.URL{Scheme: "http", Host: upstreams.Listener.Addr().String(), Path: "/" + name}
 	}
 	if c.policyFile == "" {
 		c.policyFile = filepath.Join(dir, "policies.yaml")
-		if err := os.WriteFile(c.policyFile, demoPolicies, 0o600); err != nil {
+		if err := os.WriteFile(c.policyFile, []byte(file), 0o600); err != nil {
 			stop()
 			return nil, err
 		}
 	}
 	return stop, nil
+}
+
+func searchReplica(n int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if n == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprintf(w, "search: this was replica %d\n", n)
+	}
 }
 
 func demoUpstreams() http.Handler {

@@ -91,7 +91,17 @@ func TestTheDemoDoesWhatItSays(t *testing.T) {
 	g.expect("GET", "/reports/", "", "504 [] gateway: timeout")
 	g.expect("GET", "/nothing/", "", "404 ")
 
-	write(t, g.policyFile, strings.Replace(string(demoPolicies), "attempt: 500ms", "attempt: 5s", 1))
+	answers := map[string]bool{}
+	for range 12 {
+		answers[g.ask("GET", "/search/", "")] = true
+	}
+	answers[g.ask("POST", "/search/", "")] = true
+	if got := fmt.Sprint(answers); got != "map[200 [] search: this was replica 2:true 200 [] search: this was replica 3:true]" {
+		t.Errorf("search answered: %s", got)
+	}
+
+	file, _ := os.ReadFile(g.policyFile)
+	write(t, g.policyFile, strings.Replace(string(file), "attempt: 500ms", "attempt: 5s", 1))
 	for deadline := time.Now().Add(time.Minute); g.ask("GET", "/reports/", "") != "200 [] reports: all is well"; {
 		if time.Now().After(deadline) {
 			t.Fatal("the edit was never applied")

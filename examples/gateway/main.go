@@ -3,8 +3,9 @@
 //
 //	gateway -policies policies.yaml -route orders=http://localhost:9000
 //
-// sends /orders/... to that upstream, through the pipeline named orders. With no
-// route, it starts demo upstreams of its own, and prints what to try.
+// sends /orders/... to that upstream, through the pipeline named orders. If that
+// has a failover with the upstream among its targets, any of them may serve. With
+// no route, it starts demo upstreams of its own, and prints what to try.
 package main
 
 import (

@@ -15,3 +15,8 @@ pipelines: # one for each route, with the route's name
     extends: upstream
     retry: off
     timeout: {attempt: 500ms} # too short for the demo's report: try 5s
+  search:
+    extends: upstream
+    failover: # the demo puts its own addresses here
+      targets: ["http://search-1", "http://search-2", "http://search-3"]
+      spread: true

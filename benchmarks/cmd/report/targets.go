@@ -81,5 +81,6 @@ func targetTable(rows []timedRow) (table, error) {
 		}
 		add("four policies"+onAllCores+": "+row, "WithTimeout, over the same on one goroutine", 1.25, crowded/alone)
 	}
+	addFailoverTargets(&t, rows)
 	return t, nil
 }

@@ -7,14 +7,15 @@ import (
 	"github.com/seawall-go/seawall/benchmarks/toolbox"
 )
 
-type toolboxTables struct{ Hedging, Overload, Recovery table }
+type toolboxTables struct{ Hedging, Overload, Recovery, Failover table }
 
 func simulateToolbox(t *testing.T) toolboxTables {
-	progress("simulating hedging, adaptive limits and gentle recovery")
+	progress("simulating hedging, adaptive limits, gentle recovery and failover")
 	return toolboxTables{
 		hedgingTable(toolbox.HedgingTail(t), toolbox.HedgingAllSlow(t)),
 		overloadTable(toolbox.Overload(t)),
 		recoveryTable(toolbox.Recovery(t)),
+		failoverTable(t),
 	}
 }
 
