@@ -69,6 +69,19 @@ groups:
           summary: "The bulkhead from {{ $labels.job }} to {{ $labels.seawall_pipeline }} is full"
           description: "Replicas affected: {{ $value }}. The dependency has slowed, or max_concurrent is too low for the traffic."
 
+      # Callers notice nothing until the last target goes.
+      - alert: SeawallTargetSetAside
+        expr: |
+          count by (job, seawall_pipeline) (
+            group by (job, instance, seawall_pipeline) (seawall_failover_targets{seawall_state=~"set_aside|slow"} > 0)
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} has been routing around a target of {{ $labels.seawall_pipeline }} for 10 minutes"
+          description: "Replicas affected: {{ $value }}. Their logs and dashboards name the target, and say why."
+
       # A link that keeps breaking is up at some scrapes. One that is up at most
       # of them, as through a failover of Redis, does its job.
       - alert: SeawallFleetNotSharing

@@ -250,3 +250,23 @@ tests:
       - eval_time: 14m
         alertname: SeawallFleetNotSharing
         exp_alerts: []
+
+  - name: a target that stays away alerts, and one that restarts does not
+    interval: 30s
+    input_series:
+      - series: 'seawall_failover_targets{job="shop", instance="a", seawall_pipeline="search", seawall_state="set_aside"}'
+        values: 1x30
+      - series: 'seawall_failover_targets{job="shop", instance="a", seawall_pipeline="search", seawall_state="slow"}'
+        values: 1x30
+      - series: 'seawall_failover_targets{job="shop", instance="a", seawall_pipeline="crm", seawall_state="set_aside"}'
+        values: 1x8 0x22
+      - series: 'seawall_failover_targets{job="shop", instance="a", seawall_pipeline="crm", seawall_state="in_use"}'
+        values: 2x8 3x22
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: SeawallTargetSetAside
+        exp_alerts:
+          - exp_labels: {job: shop, seawall_pipeline: search, severity: warning}
+            exp_annotations:
+              summary: shop has been routing around a target of search for 10 minutes
+              description: "Replicas affected: 1. Their logs and dashboards name the target, and say why."

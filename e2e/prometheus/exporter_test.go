@@ -25,6 +25,7 @@ import (
 	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/failover"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/otel"
 	"github.com/seawall-go/seawall/pipeline"
@@ -61,6 +62,9 @@ func scrapeTrouble(t *testing.T) (exposition string) {
 		holder := testkit.Start(ctx, full)
 		testkit.Repeat(ctx, full, 1, testkit.Succeed)
 
+		aside := build("aside", failover.New(failover.Config{Targets: []string{"a", "b"}}))
+		testkit.Repeat(ctx, aside, 4, testkit.Fail)
+
 		leave := joinWithoutRedis(t, provider)
 		defer leave()
 
@@ -70,7 +74,7 @@ func scrapeTrouble(t *testing.T) (exposition string) {
 		exposition = w.Body.String()
 
 		testkit.Is(t, holder.End(nil))
-		runtime.KeepAlive([]*pipeline.Pipeline{flapping, open, spent}) // levels hold them weakly
+		runtime.KeepAlive([]*pipeline.Pipeline{flapping, open, spent, aside}) // levels hold them weakly
 	})
 	return exposition
 }

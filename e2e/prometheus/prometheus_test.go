@@ -189,6 +189,7 @@ func TestEachAlertFiresForItsTroubleAlone(t *testing.T) {
 		"SeawallCircuitFlapping":    "flapping",
 		"SeawallRetryBudgetEmpty":   "spent",
 		"SeawallBulkheadSaturated":  "full",
+		"SeawallTargetSetAside":     "aside",
 		"SeawallFleetNotSharing":    "alone",
 	}
 	var queries []string

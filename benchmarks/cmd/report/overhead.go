@@ -21,6 +21,7 @@ var groups = []struct{ name, about string }{
 	{"loading", "A policy file in which each pipeline extends a definition and overrides three policies."},
 	{"telemetry", "Four policies. Here \"assembled\" also records the same counts, histograms and spans by hand."},
 	{"toolbox", "The healthy path of each policy alone."},
+	{"failover", "The one further allocation is the context that carries the target."},
 	{"shared results", ""},
 	{"HTTP over loopback", "Four policies; go-retryablehttp has only retry. Client and server share the process, so both are counted. " +
 		"With 10 MB bodies, one connection differs from another by more than the contenders do."},
