@@ -44,10 +44,10 @@ func TestDefinitionsMadeFromOneBaseStayApart(t *testing.T) {
 
 func TestBuildReportsTheMistakesOfADefinition(t *testing.T) {
 	for want, d := range map[string]policies.Definition{
-		`no preset is named standrd: did you mean "standard"?`: policies.Extend("standrd"),
-		"use one of background, interactive, llm, standard, write":  policies.Extend("company"),
-		`did you mean "timeout.total"?`:                        policies.Extend("write").Unset("timeout.totl"),
-		"retry: MaxAttempts is -1: must not be negative":       policies.Extend("standard").Retry(retry.Config{MaxAttempts: -1}),
+		`no preset is named standrd: did you mean "standard"?`:     policies.Extend("standrd"),
+		"use one of background, interactive, llm, standard, write": policies.Extend("company"),
+		`did you mean "timeout.total"?`:                            policies.Extend("write").Unset("timeout.totl"),
+		"retry: MaxAttempts is -1: must not be negative":           policies.Extend("standard").Retry(retry.Config{MaxAttempts: -1}),
 	} {
 		_, err := d.Builder("p").Build()
 		contains(t, fmt.Sprint(err), want)

@@ -89,7 +89,7 @@ func TestAWSThrottlingIsToldFromAnAnswer(t *testing.T) {
 }
 
 func TestAnAWSSDKThatRetriesIsTheOnlyLayerThatDoes(t *testing.T) {
-	inMemory(t, func(t *testing.T, r *rig) {
+	inMemory(t, func(_ *testing.T, r *rig) {
 		r.handler = answer(500, "")
 		for try, want := range map[string]int32{"attempt=1; max=3": 1, "attempt=1; max=1": 3} {
 			for _, req := range []*http.Request{with(r.get(), "Amz-Sdk-Request", try), r.awsPost("GetItem", try)} {
@@ -163,5 +163,18 @@ func TestTheIdleTimeoutSparesASlowReader(t *testing.T) {
 		_, err := io.ReadAll(body)
 		testkit.Is(t, err)
 		r.settled(1, breaker.Closed)
+	})
+}
+
+func TestAConnectMessageIsResentFromACopyAndNotRewound(t *testing.T) {
+	inMemory(t, func(t *testing.T, r *rig) {
+		r.script(answer(503, ""), func(w http.ResponseWriter, req *http.Request) { _, _ = io.Copy(w, req.Body) })
+		req := with(r.keyedPost(), "Connect-Protocol-Version", "1")
+		req.Body, req.ContentLength = io.NopCloser(strings.NewReader("message")), 7
+		req.GetBody = func() (io.ReadCloser, error) {
+			t.Error("the reader of an earlier attempt was rewound")
+			return req.Body, nil
+		}
+		r.expect(req, 200, "message")
 	})
 }

@@ -95,8 +95,8 @@ func read(ctx context.Context, db *dynamodb.Client) error {
 	return err
 }
 
-func standard(t *testing.T, o ...pipeline.Observer) *pipeline.Pipeline {
-	return testkit.Build(t, policies.Standard("sdk", o...))
+func standard(t *testing.T) *pipeline.Pipeline {
+	return testkit.Build(t, policies.Standard("sdk"))
 }
 
 func TestDynamoDBMakesTheRequestsThatTheBareSDKDoes(t *testing.T) {
