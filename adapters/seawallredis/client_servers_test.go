@@ -83,6 +83,24 @@ func TestAClusterPipelineRepeatsNoWriteWhenOneNodeLosesItsReplies(t *testing.T) 
 	}
 }
 
+func TestAClusterClientFindsTheNodeThatTookOverFromADeadOne(t *testing.T) {
+	t.Parallel()
+	nodes := fleettest.StartCluster(t, 2, "cluster-node-timeout 60000")
+	r, ctx := newRig(t, redis.UniversalOptions{Addrs: []string{nodes[0].Addr(), nodes[1].Addr()}}, patient), t.Context()
+	dead, heir := nodes[0], nodes[1].Admin
+	if dead.Admin.Exists(ctx, r.key).Err() != nil {
+		dead, heir = nodes[1], nodes[0].Admin
+	}
+	testkit.Is(t, r.Incr(ctx, r.key).Err())
+	dead.Stop()
+	testkit.Is(t, heir.Do(ctx, "cluster", "setslot", heir.ClusterKeySlot(ctx, r.key).Val(), "node", heir.Do(ctx, "cluster", "myid").Val()).Err())
+	fleettest.Eventually(t, "the heir takes a write", func() bool {
+		r.breaker.Reset()
+		return r.Incr(ctx, r.key).Err() == nil
+	})
+	testkit.Equal(t, "its count", heir.Get(ctx, r.key).Val(), "1")
+}
+
 func TestAClientFollowsASentinelFailover(t *testing.T) {
 	t.Parallel()
 	master, store := watchedWithStandby(t)
