@@ -9,9 +9,9 @@ type Builder struct {
 	policies  []Policy
 	observers []Observer
 	classify  func(error) Class
-	// cautious is the opposite of Idempotent.
-	cautious bool
-	afresh   []Kind
+	// idempotent is nil until Idempotent is called.
+	idempotent *bool
+	afresh     []Kind
 }
 
 // New starts a pipeline. The name is that of the dependency, and appears in
@@ -75,9 +75,10 @@ func (b *Builder) Classify(classify func(error) Class) *Builder {
 // Idempotent says whether the pipeline's functions are safe to run twice. If
 // they are not, an error that shows that the answer was lost, such as a timeout
 // or a reset, is retried only if it is marked with [Repeatable], or a classifier
-// says so. It is true for [New], and false for the presets.
+// says so. It is true for [New], and false for the presets. [Pipeline.Update]
+// changes it only if this method was called.
 func (b *Builder) Idempotent(safe bool) *Builder {
-	b.cautious = !safe
+	b.idempotent = &safe
 	return b
 }
 
@@ -95,7 +96,7 @@ func (b *Builder) Build() (*Pipeline, error) {
 		return nil, err
 	}
 	p := &Pipeline{identity: identity{b.name, b.key}}
-	p.plan.Store(&plan{pipeline: p})
+	p.plan.Store(&plan{pipeline: p, idempotent: true})
 	p.install(b)
 	for _, o := range b.observers {
 		if d, ok := o.(DefaultObserver); !ok || !slices.ContainsFunc(b.observers, d.YieldsTo) {

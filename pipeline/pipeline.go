@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -121,7 +122,7 @@ func (p *Pipeline) install(b *Builder) *plan {
 		}
 	}
 	next := old.withPolicies(policies)
-	next.classify, next.idempotent = b.classify, !b.cautious
+	next.classify, next.idempotent = b.classify, *cmp.Or(b.idempotent, &old.idempotent)
 	for _, a := range next.audiencesNotIn(old) {
 		a.join(p)
 	}

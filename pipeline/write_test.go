@@ -234,3 +234,16 @@ func TestAnAttemptThatSentAWriteIsNotHedged(t *testing.T) {
 		testkit.Equal(t, "attempts", n.Load(), 1)
 	})
 }
+
+func TestAnUpdateRetriesLostAnswersOnlyIfItSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := testkit.Build(t, cautious())
+		attemptsAfter := func(b *pipeline.Builder) (n int) {
+			testkit.Is(t, p.Update(b.Use(threeTries())))
+			_ = p.Do(t.Context(), counted(&n, returning(io.EOF)))
+			return n
+		}
+		testkit.Equal(t, "unsaid", attemptsAfter(pipeline.New("dep")), 1)
+		testkit.Equal(t, "said", attemptsAfter(pipeline.New("dep").Idempotent(true)), 3)
+	})
+}
