@@ -96,7 +96,7 @@ func goZeroBreaking() circuit {
 // kratosBreaking is used as kratos's own middleware uses it. Its defaults act
 // only above 100 calls in 3 s, so it has Standard's number, over 10 s.
 func kratosBreaking() circuit {
-	b := sre.NewBreaker(sre.WithRequest(windowCalls), sre.WithWindow(10*time.Second))
+	b := sre.NewBreaker(sre.WithRequest(windowCalls))
 	return func(fn func() error) error {
 		err := b.Allow()
 		if err == nil {
