@@ -2,10 +2,10 @@ package breaker
 
 import (
 	"maps"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/jitter"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -151,7 +151,7 @@ func (c *circuit) nextWait(cause Cause) time.Duration {
 	if c.config.MaxOpenFor > c.config.OpenFor {
 		above = min(below, c.config.MaxOpenFor-c.wait)
 	}
-	return c.wait - below + rand.N(below+above+1)
+	return c.wait - below + jitter.Below(below+above+1)
 }
 
 // moveTo starts a generation. lasts is its wait or ramp, if it has one.

@@ -1,9 +1,12 @@
 package dashboard
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/pipeline"
 )
 
 func learntOf(l *breaker.Learnt) *learnt {
@@ -36,4 +39,18 @@ func (c *circuit) suspicionInWords(now time.Time) string {
 		doing = "holding " + plural(c.Held, "call")
 	}
 	return usual + "; " + seen + " for " + shortSpan(now.Sub(c.Suspicion.Since)) + "; " + doing
+}
+
+// sheddingInWords returns a strain, or false unless an adaptive limit is down.
+func sheddingInWords(p *pipeline.Pipeline) (string, bool) {
+	b, ok := pipeline.Find[*bulkhead.Bulkhead](p)
+	if !ok {
+		return "", false
+	}
+	s := b.Snapshot()
+	if !s.Shedding {
+		return "", false
+	}
+	return fmt.Sprintf("is overloaded (answers take %s, usually %s; %s at a time, for the last %s)",
+		delay(s.Latency.Seconds()), delay(s.Usual.Seconds()), plural(s.Limit, "call"), span(s.SheddingFor)), true
 }

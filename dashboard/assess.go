@@ -125,7 +125,9 @@ func strainsOfLevels(p *pipeline.Pipeline, refused int64) (strains []string) {
 	slots := levelsOf(p, bulkhead.Kind)
 	active, _ := slots.value("active")
 	queued, _ := slots.value("queued")
-	if limit, ok := slots.value("limit"); ok && active >= limit && queued+refused > 0 {
+	if shedding, ok := sheddingInWords(p); ok {
+		strains = append(strains, shedding)
+	} else if limit, ok := slots.value("limit"); ok && active >= limit && queued+refused > 0 {
 		strains = append(strains, fmt.Sprintf("has a full bulkhead (%s in use, %s queued)", number(active), number(queued)))
 	}
 	if budget, ok := levelsOf(p, retry.Kind).value("budget"); ok && budget == 0 {

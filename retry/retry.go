@@ -8,11 +8,11 @@ package retry
 
 import (
 	"log/slog"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/budget"
+	"github.com/seawall-go/seawall/internal/jitter"
 	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/internal/setting"
 	"github.com/seawall-go/seawall/pipeline"
@@ -181,7 +181,7 @@ func spread(c *pipeline.Call, config *Config, asked time.Duration) time.Duration
 	if config.NoJitter || most <= 0 {
 		return 0
 	}
-	return rand.N(most)
+	return jitter.Below(most)
 }
 
 func giveUp(c *pipeline.Call, reason Reason) error {

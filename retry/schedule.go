@@ -1,10 +1,10 @@
 package retry
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"github.com/seawall-go/seawall/internal/jitter"
 )
 
 // A schedule is one call's progress through its retries.
@@ -31,7 +31,7 @@ func (s *schedule) next(c *Config) (time.Duration, bool) {
 	}
 	// backoff's own jitter comes after its cap, and so would exceed MaxDelay.
 	below, above := delay/2, min(delay/2, c.MaxDelay-delay)
-	return delay - below + rand.N(below+above+1), true
+	return delay - below + jitter.Below(below+above+1), true
 }
 
 func (s *schedule) start(c *Config) {

@@ -93,8 +93,8 @@ func goZeroBreaking() circuit {
 	}
 }
 
-// kratosBreaking is used as kratos's own middleware uses it. Its defaults act
-// only above 100 calls in 3 s, so it has Standard's number, over 10 s.
+// kratosBreaking is used as kratos's own middleware uses it. By default it acts
+// only from 100 calls in its window.
 func kratosBreaking() circuit {
 	b := sre.NewBreaker(sre.WithRequest(windowCalls))
 	return func(fn func() error) error {

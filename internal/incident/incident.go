@@ -2,8 +2,9 @@
 // virtual time, and reports what they cost its callers and the dependency.
 //
 // The seed fixes the incident, every arrival and every latency, so all
-// contenders meet the same calls. A contender's own jitter is not seeded, and
-// its costs vary a little between runs: compare them with [Costs.Exceeds].
+// contenders meet the same calls. Seawall's jitter is fixed too, for the rest of
+// the process. The order of goroutines that wake in one instant is not, nor is a
+// peer's jitter, so costs can vary a little: compare them with [Costs.Exceeds].
 package incident
 
 import (

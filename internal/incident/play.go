@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/jitter"
 )
 
 // A run begins with this long in good health, and at least this many calls for
@@ -22,6 +24,7 @@ func Play(i Incident, setup Setup, contender Contender) (result Result, err erro
 	if !(setup.Rate > 0) || setup.Latency < 0 || setup.Lasts < 0 {
 		return Result{}, fmt.Errorf("incident: want a positive rate and no negative time, got %+v", setup)
 	}
+	jitter.FromClock()
 	InVirtualTime(func() {
 		// A bubble's clock starts in 2000. Some libraries take a time before the
 		// start of the process to mean "never".

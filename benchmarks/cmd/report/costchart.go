@@ -38,17 +38,18 @@ func writeCostChart(path string, runs outcomes.Runs) error {
 	}
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.costs[0], b.costs[0]) })
 
-	const pad, names, column, bars, line = 14, 205, 150, 108, 21
+	const pad, names, column, bars, line = 14, 225, 150, 108, 21
 	height := vg.Length(2*pad + line*(len(rows)+2))
 	return writeSVG(path, 2*pad+names+3*column, height, func(c draw.Canvas) {
-		write := func(x, y vg.Length, ink color.Color, align text.XAlignment, size font.Length, s string) {
-			style := text.Style{Color: ink, Font: font.From(sans, size), XAlign: align, YAlign: draw.YCenter, Handler: plot.DefaultTextHandler}
+		// Text runs to the right, where there is room for a wider font than ours.
+		write := func(x, y vg.Length, ink color.Color, size font.Length, s string) {
+			style := text.Style{Color: ink, Font: font.From(sans, size), YAlign: draw.YCenter, Handler: plot.DefaultTextHandler}
 			c.FillText(style, vg.Point{X: x, Y: y + 2}, s)
 		}
 		left := func(i int) vg.Length { return vg.Length(pad + names + i*column) }
 		y := height - pad - line/2
 		for i, title := range []string{"Calls lost", "Time callers waited", "Attempts wasted"} {
-			write(left(i), y, color.Black, draw.XLeft, 12, title)
+			write(left(i), y, color.Black, 12, title)
 		}
 		for _, r := range rows {
 			y -= line
@@ -56,13 +57,13 @@ func writeCostChart(path string, runs outcomes.Runs) error {
 			if r.name == outcomes.Seawall.Name {
 				fill, ink = ours, ours
 			}
-			write(left(0)-10, y, ink, draw.XRight, 11, r.name)
+			write(pad, y, ink, 11, r.name)
 			for i, cost := range r.costs {
 				from, to := left(i), left(i)+vg.Length(bars*cost/longest[i])
 				c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 7}, {X: to, Y: y - 7}, {X: to, Y: y + 7}, {X: from, Y: y + 7}})
-				write(to+5, y, ink, draw.XLeft, 11, strconv.FormatFloat(cost, 'f', 0, 64))
+				write(to+5, y, ink, 11, strconv.FormatFloat(cost, 'f', 0, 64))
 			}
 		}
-		write(left(0), y-line-3, color.Gray{Y: 0x60}, draw.XLeft, 10, "Seconds of traffic, summed over every simulated incident. Less is better.")
+		write(left(0), y-line-3, color.Gray{Y: 0x60}, 10, "Seconds of traffic, summed over every simulated incident. Less is better.")
 	})
 }
