@@ -135,10 +135,10 @@ func TestSheddingThatBringsNoReliefEnds(t *testing.T) {
 }
 
 func TestASlowdownWithErrorsIsNotAnOverload(t *testing.T) {
-	for _, times := range []time.Duration{3, 10, 50} {
+	for _, slow := range []time.Duration{3 * work, 10 * work, 50 * work} {
 		synctest.Test(t, func(t *testing.T) {
 			r, _ := recorded(t, 500)
-			r.server.Change(500, simulate.LogNormal(times*work, 0.25))
+			r.server.Change(500, simulate.LogNormal(slow, 0.25))
 			var calls atomic.Int64
 			r.Offer(capacityOf(2), 10*time.Second, func() error {
 				err := r.pipeline.Do(t.Context(), func(ctx context.Context) error {
@@ -148,7 +148,7 @@ func TestASlowdownWithErrorsIsNotAnOverload(t *testing.T) {
 					return r.server.Serve(ctx)
 				})
 				if errors.Is(err, bulkhead.ErrFull) {
-					t.Errorf("%d times slower: %v", times, err)
+					t.Errorf("at %v: %v", slow, err)
 				}
 				return err
 			})

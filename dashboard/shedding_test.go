@@ -20,9 +20,11 @@ func TestSheddingIsToldWithWhatWasLearnt(t *testing.T) {
 		traffic.Offer(20, 5*time.Second, call)
 		traffic.Offer(600, 8*time.Second, call)
 		traffic.Wait()
-		want := regexp.MustCompile(`^orders is overloaded \(answers take \d{3} ms, usually 2\d ms; \d\d calls at a time, for the last \d s\) and is refusing`)
-		if got := stateOf(h).text("summary"); !want.MatchString(got) {
+		want := regexp.MustCompile(`^"orders is overloaded \(answers take \d{3} ms, usually 2\d ms; \d\d calls at a time, for the last \d s\) and is refusing`)
+		if got := stateOf(h).at("summary"); !want.MatchString(got) {
 			t.Errorf("got %q", got)
 		}
+		time.Sleep(2 * time.Minute)
+		stateOf(h).has(t, "summary", "orders is healthy")
 	})
 }

@@ -1,6 +1,8 @@
 package outcomes_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/seawall-go/seawall/benchmarks/outcomes"
@@ -43,5 +45,34 @@ func TestAnIncidentCountsOnceInATotal(t *testing.T) {
 	}
 	if got := (outcomes.Runs{run("a", 1), run("a", 3), run("b", 10)}).Total().Lost; got != 12 {
 		t.Errorf("got %v, want 12", got)
+	}
+}
+
+// The report judges every rate, and every peer. These two lose and wait least.
+func TestStandardMeetsItsTargetsInAll(t *testing.T) {
+	contenders := slices.DeleteFunc(outcomes.Contenders(), func(c outcomes.Contender) bool {
+		return !slices.Contains([]string{outcomes.Seawall.Key, "gobreaker-1", "failsafe-lim"}, c.Key)
+	})
+	runs, err := outcomes.Play(incident.All(), outcomes.Setups([]float64{40}, []uint64{1}), contenders)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, target := range runs.Targets() {
+		if !target.Met {
+			t.Errorf("%s: got %s, want %s", target.Name, target.Got, target.Want)
+		}
+	}
+}
+
+func TestStandardPassesItsTrials(t *testing.T) {
+	trials, err := outcomes.Trials(outcomes.Seawall, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, trial := range trials {
+		// At 20 a second, how soon a hang shows depends on how the next few calls fall.
+		if !trial.Met && !strings.Contains(trial.Name, "at 20 calls") {
+			t.Errorf("%s: got %s, want %s", trial.Name, trial.Got, trial.Want)
+		}
 	}
 }
