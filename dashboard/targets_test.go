@@ -18,7 +18,7 @@ func TestTargetsAreShownWithoutTheirCredentials(t *testing.T) {
 		r := newRegistry(t)
 		targets := failover.New(failover.Config{Targets: []string{"https://app:secret@eu.example/secret?key=secret", "https://us.example"}})
 		p, h := register(t, r, "orders", targets, retry.New(retry.Config{})), dashboard.New(r, dashboard.WithErrorText())
-		testkit.Repeat(t.Context(), p, 5, func(ctx context.Context) error {
+		testkit.Repeat(t.Context(), p, 15, func(ctx context.Context) error {
 			return map[bool]error{true: testkit.ErrDown}[strings.Contains(failover.Target(ctx), "eu.")]
 		})
 		state := stateOf(h)

@@ -25,6 +25,25 @@ type journey struct {
 
 func (j *journey) tried(t *target) bool { return t == j.latest || slices.Contains(j.earlier, t) }
 
+// A stake is what would be lost if a call were made a probe, and failed.
+type stake uint8
+
+const (
+	anAttempt  stake = iota
+	theCall          // it is a write
+	theCircuit       // it is the breaker's own probe
+)
+
+func stakeOf(hint routing.Hint, mayNotRepeat bool) stake {
+	switch {
+	case mayNotRepeat:
+		return theCircuit
+	case hint == routing.Write:
+		return theCall
+	}
+	return anAttempt
+}
+
 // A choice is the target for one attempt.
 type choice struct {
 	index int
@@ -33,7 +52,7 @@ type choice struct {
 	changes  []change
 }
 
-func (f *Failover) choose(r *roster, j *journey, isWrite bool) (c choice) {
+func (f *Failover) choose(r *roster, j *journey, at stake) (c choice) {
 	if j.latest == nil && !f.unsettled.Load() && f.badNews.Load() < wary {
 		if r.spread {
 			c.index = f.leastBusy(r)
@@ -44,7 +63,7 @@ func (f *Failover) choose(r *roster, j *journey, isWrite bool) (c choice) {
 		}
 	}
 	c.changes = f.update(func(_ *roster, now time.Duration) {
-		c.index, c.decision = f.chooseWithCare(r, j, isWrite, now)
+		c.index, c.decision = f.chooseWithCare(r, j, at, now)
 	})
 	if j.latest != nil {
 		j.earlier = append(j.earlier, j.latest)
@@ -99,7 +118,7 @@ func (t *target) rank(j *journey, doubtsCount bool, now time.Duration) rank {
 	return ready
 }
 
-func (f *Failover) chooseWithCare(r *roster, j *journey, isWrite bool, now time.Duration) (index int, decision string) {
+func (f *Failover) chooseWithCare(r *roster, j *journey, at stake, now time.Duration) (index int, decision string) {
 	isFirst := j.latest == nil
 	if j.probing && now-j.probedAt < time.Second {
 		j.latest.costly = false
@@ -111,9 +130,9 @@ func (f *Failover) chooseWithCare(r *roster, j *journey, isWrite bool, now time.
 		decision = "last_resort"
 	case !isFirst && rank != triedAgain:
 		decision = "moved"
-	case isFirst:
+	case isFirst && at != theCircuit:
 		f.calls++
-		if due, ok := r.due(isWrite, now); ok {
+		if due, ok := r.due(at == theCall, now); ok {
 			index = due
 			if t := r.targets[due]; t.state != Returning {
 				decision, t.costly = "probed", true

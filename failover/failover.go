@@ -122,8 +122,9 @@ func (f *Failover) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 		return 0, nil
 	}
 	r := f.roster.Load()
+	at := stakeOf(hint, f.unsettled.Load() && !c.MayRepeat())
 	var chosen choice
-	pipeline.Shared(c, func(j *journey) { chosen = f.choose(r, j, hint == routing.Write) })
+	pipeline.Shared(c, func(j *journey) { chosen = f.choose(r, j, at) })
 	t, name := r.targets[chosen.index], slog.String("target", r.names[chosen.index])
 	if chosen.changes != nil {
 		f.announce(c, chosen.changes)

@@ -111,7 +111,7 @@ func TestEvidence(t *testing.T) {
 	testkit.Virtually(t, "one lucky probe does not bring a target back", func(t *testing.T) {
 		s := newScene(t, config("ab", false))
 		s.set("a", dead)
-		s.calls(4)
+		s.calls(14)
 		time.Sleep(time.Minute)
 		s.set("a", well)
 		testkit.Equal(t, "the probe", s.calls(1), "a")

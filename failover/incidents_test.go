@@ -98,6 +98,34 @@ func TestProbesThatLoseTheirCallsAreFew(t *testing.T) {
 	})
 }
 
+func TestRareCallsAreNotAllProbes(t *testing.T) {
+	testkit.Virtually(t, "one a minute, with no retry", func(t *testing.T) {
+		s := newScene(t, config("ab", false), unretried()...)
+		s.set("a", dead)
+		s.calls(4)
+		_, visits := s.offer(1.0/60, 5*time.Hour)
+		s.traffic.Wait()
+		if got := share(visits, "a"); got == 0 || got > 0.06 {
+			t.Errorf("%.2f of the calls were probes", got)
+		}
+	})
+}
+
+func TestABreakersProbeGoesToTheBestTarget(t *testing.T) {
+	testkit.Virtually(t, "though the worst is due one", func(t *testing.T) {
+		s := newScene(t, config("ab", false))
+		s.set("a", dead)
+		s.calls(30)
+		circuit := breaker.New(breaker.Config{ConsecutiveFailures: 1, OpenFor: time.Minute})
+		testkit.Is(t, s.pipeline.Update(pipeline.New("dep").Use(circuit, s.policy)))
+		testkit.Repeat(t.Context(), s.pipeline, 1, testkit.Fail)
+		time.Sleep(time.Minute)
+		testkit.Equal(t, "the breaker's probe", s.calls(1), "b")
+		testkit.Equal(t, "the circuit", circuit.State(), breaker.Closed)
+		testkit.Equal(t, "the next call", s.calls(1), "a")
+	})
+}
+
 func TestATargetComesBackGradually(t *testing.T) {
 	for _, spread := range []bool{false, true} {
 		testkit.Virtually(t, fmt.Sprint("spread ", spread), func(t *testing.T) {

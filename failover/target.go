@@ -21,6 +21,9 @@ const (
 	// callsPerProbe keeps probes to a hundredth of calls. Those of a slow target
 	// are half as many, to stay out of the 99th percentile.
 	callsPerProbe = 100
+	// fewestCallsPerProbe holds however long they take to come, or at low traffic
+	// every call would be a probe.
+	fewestCallsPerProbe = 10
 	// probation is the successes in a row before a target that is returning may
 	// fail, and not be set aside again at once.
 	probation = 3
@@ -158,6 +161,8 @@ func (t *target) probeIsDue(now time.Duration) bool {
 	waited, age, calls := now-t.lastSent, t.lastSent-t.since, t.failover.calls-t.callsThen
 	wait := health.ProbeWait(age, 0)
 	switch {
+	case calls < fewestCallsPerProbe, t.costly && calls < 2*fewestCallsPerProbe:
+		return false
 	case waited >= longestProbeWait:
 		return true
 	case t.inFlight.Load() > 0: // what it has been sent will tell
