@@ -57,5 +57,5 @@ func isBrokenURL(address string) bool {
 		return false
 	}
 	u, err := url.Parse(address)
-	return err != nil || u.Hostname() == "" || u.Fragment != ""
+	return err != nil || u.Hostname() == "" || strings.Contains(u.Host, ",") || u.Fragment != ""
 }

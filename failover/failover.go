@@ -96,7 +96,7 @@ func (f *Failover) Audience() *pipeline.Audience { return &f.audience }
 func (f *Failover) Settings() (settings []slog.Attr) {
 	r := f.roster.Load()
 	if len(r.targets) > 0 {
-		settings = append(settings, slog.Any("targets", redact(r.config().Targets, r.names)))
+		settings = append(settings, slog.Any("targets", newRedactedList(r.config().Targets, r.names)))
 	}
 	if r.spread {
 		settings = append(settings, slog.Bool("spread", true))

@@ -116,7 +116,7 @@ func TestABreakersProbeGoesToTheBestTarget(t *testing.T) {
 		s := newScene(t, config("ab", false))
 		s.set("a", dead)
 		s.calls(30)
-		circuit := breaker.New(breaker.Config{ConsecutiveFailures: 1, OpenFor: time.Minute})
+		circuit := breaker.New(breaker.Config{ConsecutiveFailures: 1, OpenFor: time.Minute, SuccessesToClose: 1})
 		testkit.Is(t, s.pipeline.Update(pipeline.New("dep").Use(circuit, s.policy)))
 		testkit.Repeat(t.Context(), s.pipeline, 1, testkit.Fail)
 		time.Sleep(time.Minute)

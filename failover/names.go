@@ -4,7 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
+
+	"github.com/seawall-go/seawall/internal/redact"
 )
 
 // namesOf returns what telemetry calls each target. Those that would look alike
@@ -12,7 +13,7 @@ import (
 func namesOf(addresses []string) []string {
 	names, uses := make([]string, len(addresses)), map[string]int{"": 1}
 	for i, address := range addresses {
-		names[i] = withoutSecrets(address)
+		names[i] = redact.Address(address)
 		uses[names[i]]++
 	}
 	for i, name := range names {
@@ -23,19 +24,6 @@ func namesOf(addresses []string) []string {
 	return names
 }
 
-// addressParts finds a scheme, a user, a host and the rest. An address with an @
-// in the rest does not match: a password with a slash in it looks like that.
-var addressParts = regexp.MustCompile(`^([\w+.:-]+://)?([^/?#;=]*@)?([\pL\pN_ .,:()\[\]-]*)([/?#;][^@]*)?$`)
-
-// withoutSecrets keeps the scheme and the host, or nothing if it cannot tell
-// them. A path goes too, since many services take their key there.
-func withoutSecrets(address string) string {
-	if parts := addressParts.FindStringSubmatch(address); parts != nil {
-		return parts[1] + parts[3]
-	}
-	return ""
-}
-
 // A redactedList prints as the targets' names. It equals another only if their
 // addresses do, so that a lock in a policy file covers the hidden parts too.
 type redactedList struct {
@@ -43,7 +31,7 @@ type redactedList struct {
 	digest [sha256.Size]byte
 }
 
-func redact(addresses, names []string) redactedList {
+func newRedactedList(addresses, names []string) redactedList {
 	return redactedList{names, sha256.Sum256(fmt.Appendf(nil, "%q", addresses))}
 }
 

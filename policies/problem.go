@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/seawall-go/seawall/internal/redact"
 	"github.com/seawall-go/seawall/internal/suggest"
 )
 
@@ -135,7 +136,7 @@ func (r *report) err() error {
 // shown returns a user's text in a form that is short and stays on one line.
 func shown(text string) string {
 	const most = 80
-	if len(text) > most {
+	if text = redact.Text(text); len(text) > most {
 		text = strings.ToValidUTF8(text[:most], "") + "…"
 	}
 	if text == "" || strings.TrimSpace(text) != text || strings.ContainsFunc(text, isUnprintable) {

@@ -10,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/tabindent"
+
+	"github.com/seawall-go/seawall/internal/redact"
 )
 
 // version12 matches the directive %YAML 1.2, where the library wants 1.1. Values
@@ -70,9 +72,9 @@ func excerpt(text []byte, line int) string {
 			break
 		}
 	}
-	quoted := fmt.Sprintf("%.80q", at)
+	quoted := fmt.Sprintf("%.80q", redact.Text(string(at)))
 	if len(before) > 0 {
-		quoted += fmt.Sprintf(", after %.80q", before)
+		quoted += fmt.Sprintf(", after %.80q", redact.Text(string(before)))
 	}
 	if slashComment.Match(at) || slashComment.Match(before) {
 		quoted += ": " + notAComment

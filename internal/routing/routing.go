@@ -52,15 +52,15 @@ const (
 )
 
 // hintKey keeps a hint from the routers of other pipelines under one context.
-type hintKey[R Router] struct{ router R }
+type hintKey[R comparable] struct{ router R }
 
-// WithHint returns a context whose calls carry a hint for r.
-func WithHint[R Router](ctx context.Context, r R, h Hint) context.Context {
+// WithHint returns a context whose calls carry a hint for r, a [Router].
+func WithHint[R comparable](ctx context.Context, r R, h Hint) context.Context {
 	return context.WithValue(ctx, hintKey[R]{r}, h)
 }
 
 // HintFor returns the hint that ctx has for r, or zero.
-func HintFor[R Router](ctx context.Context, r R) Hint {
+func HintFor[R comparable](ctx context.Context, r R) Hint {
 	h, _ := ctx.Value(hintKey[R]{r}).(Hint)
 	return h
 }
