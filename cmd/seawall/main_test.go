@@ -86,8 +86,8 @@ func TestCheckWarnsOfWhatIsLegalAndUnwise(t *testing.T) {
 
 func TestCheckIsContentWithPresetsAndSoundSettings(t *testing.T) {
 	files(t, `policies: {part: {breaker: {consecutive_failures: 2, min_calls: 3, open_for: 1m}}}
-pipelines: {a: {extends: standard}, b: {extends: interactive}, c: {extends: background}, d: {extends: write, timeout: {total: off}}}`)
-	testkit.Equal(t, "output", seawall(t, 0, "check --strict a.yaml"), "1 shared definition, 4 pipelines: no errors, 0 warnings\n")
+pipelines: {a: {extends: standard}, b: {extends: interactive}, c: {extends: background}, d: {extends: write, timeout: {total: off}}, e: {extends: llm}}`)
+	testkit.Equal(t, "output", seawall(t, 0, "check --strict a.yaml"), "1 shared definition, 5 pipelines: no errors, 0 warnings\n")
 }
 
 func TestCheckWarnsOfAnOverlayUnderTheWrongKey(t *testing.T) {

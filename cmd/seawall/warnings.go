@@ -33,7 +33,11 @@ func (d definition) warnOfTimeouts(warn warnFunc) {
 	}
 	total, attempt := d.limit("timeout.total"), d.duration("timeout.attempt")
 	at := d.originOf("timeout.total", "timeout.attempt", "retry.max_attempts", "retry.delay")
-	switch need := d.tries()*attempt.Seconds() + d.backoff(1); {
+	slowTries := d.tries()
+	if get[bool](d, "retry.resend_declined") { // such retries are for refusals, which are quick
+		slowTries = 1
+	}
+	switch need := slowTries*attempt.Seconds() + d.backoff(1); {
 	case need <= total:
 	case d.tries() == 1:
 		warn(at, "timeout.attempt, %v, is longer than timeout.total, %s, and so does nothing", attempt, span(total))
