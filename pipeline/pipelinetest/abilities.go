@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"testing/synctest"
+	"time"
 
 	"github.com/seawall-go/seawall/pipeline"
 )
@@ -17,6 +18,11 @@ func abilityRules() []rule {
 		{"can be reconfigured while it is in use", ifIt(survivesUpdates)},
 		{"is Idle only if a new one could take its place", ifIt(idlesHonestly)},
 		{"refuses ahead of time only what Enter would", ifIt(refusesHonestly)},
+		{"is Blocked whenever it would refuse a call", ifIt(blocksHonestly)},
+		{"lets Wait return once it would admit a call", ifIt(wakesWaiters)},
+		// Any policy may have a Follower, which need not be the policy itself.
+		{"does not wait in AttemptStarted", followsWithoutWaiting},
+		{"stops waiting in BeforeNextTry when the caller cancels", heedsCancellationBetweenTries},
 	}
 }
 
@@ -53,7 +59,7 @@ func keepsItsLevels(tr *trial, l pipeline.Leveler) {
 		}
 	}
 	tr.storm(compare)
-	tr.fill(tr.ctx)
+	tr.fill(tr.ctx, hang)
 	compare()
 }
 
@@ -64,7 +70,7 @@ func survivesUpdates(tr *trial, _ pipeline.Reconfigurer) {
 		}
 	}
 	ctx, cancel := context.WithCancel(tr.ctx)
-	tr.fill(ctx)
+	tr.fill(ctx, hang)
 	update()
 	cancel()
 	tr.recovers()
@@ -108,8 +114,48 @@ func idlesHonestly(tr *trial, i pipeline.Idler) {
 
 func refusesHonestly(tr *trial, _ pipeline.Refuser) {
 	tr.strain(func() {
-		if tr.refuses(outermost.asked(tr.ctx)) && !tr.refuses(tr.ctx) {
+		if tr.refuses(askAhead.in(tr.ctx)) && !tr.refuses(tr.ctx) {
 			tr.failf("Enter admitted a call just after Refuse had refused one")
 		}
 	})
+}
+
+func blocksHonestly(tr *trial, b pipeline.Blocker) {
+	tr.strain(func() {
+		if _, longest := b.Blocked(false); longest <= 0 && tr.refuses(tr.ctx) {
+			tr.failf("it refused a call just after Blocked had returned zero")
+		}
+	})
+}
+
+func wakesWaiters(tr *trial, _ pipeline.Blocker) {
+	for _, fn := range []func(context.Context) error{hang, fail} {
+		ctx, cancel := context.WithCancel(tr.ctx)
+		for range crowd {
+			tr.start(ctx, tr.through(fn))
+			synctest.Wait()
+		}
+		waiter := tr.start(tr.ctx, tr.pipeline.Wait)
+		synctest.Wait()
+		cancel()
+		if <-waiter != nil && tr.do(succeed) == nil {
+			tr.failf("Wait was still asleep a day later")
+		}
+	}
+}
+
+func followsWithoutWaiting(tr *trial) {
+	tr.timesFollowers = true
+	tr.storm(func() {})
+}
+
+func heedsCancellationBetweenTries(tr *trial) {
+	// A crowd that fails together gives a follower its reason to delay retries.
+	tr.cancelsACrowd(retryOnce.in(tr.ctx), func(ctx context.Context) error {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-ctx.Done():
+		}
+		return errTrial
+	}, time.Millisecond)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,6 +92,55 @@ func (d *deaf) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 	return d.gate.Enter(c)
 }
 
+type (
+	neverBlocked struct{ gate }
+	neverWakes   struct{ gate }
+)
+
+func (*neverBlocked) Blocked(bool) (<-chan struct{}, time.Duration) { return nil, 0 }
+
+func (n *neverWakes) Blocked(bool) (<-chan struct{}, time.Duration) {
+	if n.active.Load() < 3 {
+		return nil, 0
+	}
+	return nil, math.MaxInt64
+}
+
+// A follows is a gate with a Follower, which runs the hook that is set.
+type follows struct {
+	gate
+	started, beforeNextTry func(*follows, *pipeline.Call)
+}
+
+func (f *follows) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
+	c.Follow(f)
+	return f.gate.Enter(c)
+}
+
+func (f *follows) AttemptStarted(c *pipeline.Call, _ time.Duration) pipeline.Ticket {
+	if f.started != nil {
+		f.started(f, c)
+	}
+	return 0
+}
+
+func (*follows) AttemptEnded(*pipeline.Call, pipeline.Ticket) {}
+
+func (f *follows) BeforeNextTry(c *pipeline.Call, _ pipeline.Ticket) error {
+	if f.beforeNextTry != nil {
+		f.beforeNextTry(f, c)
+	}
+	return nil
+}
+
+func nap(*follows, *pipeline.Call) { time.Sleep(time.Second) }
+
+func leakIfRepeated(f *follows, c *pipeline.Call) {
+	if c.Attempts() > 1 {
+		f.active.Add(1)
+	}
+}
+
 func blockForGood() { <-make(chan struct{}) }
 
 func TestConformCatchesBrokenPolicies(t *testing.T) {
@@ -109,6 +159,12 @@ func TestConformCatchesBrokenPolicies(t *testing.T) {
 		"settings in camel case": {func() pipeline.Policy { return new(camelCase) }, "MaxSlots"},
 		"changing levels":        {func() pipeline.Policy { return new(fickleLevels) }, "same Levels"},
 		"forgets at a reload":    {func() pipeline.Policy { return new(forgetful) }, "reconfigured"},
+		"never blocked":          {func() pipeline.Policy { return new(neverBlocked) }, "Blocked had returned zero"},
+		"never wakes a waiter":   {func() pipeline.Policy { return new(neverWakes) }, "still asleep"},
+		"delays an attempt":      {func() pipeline.Policy { return &follows{started: nap} }, "does not wait in AttemptStarted"},
+		"deaf between tries":     {func() pipeline.Policy { return &follows{beforeNextTry: nap} }, "stops waiting in BeforeNextTry"},
+		"leaks on a retry":       {func() pipeline.Policy { return &follows{started: leakIfRepeated} }, "after a retry further in"},
+		"leaks on a hedge":       {func() pipeline.Policy { return &follows{started: leakIfRepeated} }, "after a race,"},
 		"leaks on a panic":       {leakingWhen(pipeline.Panicked), "after a panic"},
 		"leaks on a refusal":     {leakingWhen(pipeline.Refused), "after a refusal further in"},
 		"leaks on cancellation":  {leakingWhen(pipeline.CallerCancelled), "after a cancellation"},
@@ -135,4 +191,5 @@ func TestConformCatchesBrokenPolicies(t *testing.T) {
 
 func TestConformPassesTheSoundGate(t *testing.T) {
 	pipelinetest.Conform(t, func() pipeline.Policy { return new(gate) })
+	pipelinetest.Conform(t, func() pipeline.Policy { return new(follows) })
 }

@@ -35,6 +35,8 @@ func TestEveryBuiltInPolicyConforms(t *testing.T) {
 		"elaborate breaker": made(breaker.New, breaker.Config{
 			ConsecutiveFailures: 3, WindowTime: time.Minute, SlowCall: time.Second, RampUp: time.Minute, OpenJitter: 0.2,
 		}),
+		"adaptive breaker":   made(breaker.New, breaker.Config{Adaptive: true}),
+		"adaptive retry":     made(retry.New, retry.Config{Adaptive: true}),
 		"shadow breaker":     made(breaker.NewShadow, breaker.Config{}),
 		"retry":              made(retry.New, retry.Config{}),
 		"attempt timeout":    made(timeout.Attempt, time.Second),

@@ -61,7 +61,10 @@ var endings = []ending{
 	{"a panic", doing(func(context.Context) error { panic(deliberate{}) })},
 	{"runtime.Goexit", doing(func(context.Context) error { runtime.Goexit(); return nil })},
 	{"a refusal further in", func(ctx context.Context, p *pipeline.Pipeline) error {
-		return p.Do(innermost.asked(ctx), succeed)
+		return p.Do(refuse.in(ctx), succeed)
+	}},
+	{"a retry further in", func(ctx context.Context, p *pipeline.Pipeline) error {
+		return p.Do(retryOnce.in(ctx), fail)
 	}},
 	{"a cancellation", func(ctx context.Context, p *pipeline.Pipeline) error {
 		ctx, cancel := context.WithCancel(ctx)
@@ -80,6 +83,11 @@ var endings = []ending{
 	}},
 	{"a race", func(ctx context.Context, p *pipeline.Pipeline) error {
 		_, err := pipeline.Race(ctx, p, dawdle, nil)
+		return err
+	}},
+	{"a race for an opened result", func(ctx context.Context, p *pipeline.Pipeline) error {
+		_, done, err := pipeline.RaceOpen(ctx, p, dawdle, nil)
+		done(nil)
 		return err
 	}},
 	{"abandoned work", func(ctx context.Context, p *pipeline.Pipeline) error {
@@ -136,9 +144,20 @@ func givesUp(tr *trial) {
 
 func heedsCancellation(tr *trial) {
 	// The first crowd holds whatever the policy has, so that the second must wait.
-	tr.fill(tr.ctx)
-	ctx, cancel := context.WithCancel(tr.ctx)
-	results := tr.fill(ctx)
+	tr.fill(tr.ctx, hang)
+	tr.cancelsACrowd(tr.ctx, hang, 0)
+	tr.cancel()
+	tr.ctx = context.Background()
+	tr.recovers()
+}
+
+// cancelsACrowd starts many calls of fn, cancels them after a while, and requires
+// that they all return at once.
+func (tr *trial) cancelsACrowd(ctx context.Context, fn func(context.Context) error, after time.Duration) {
+	ctx, cancel := context.WithCancel(ctx)
+	results := tr.fill(ctx, fn)
+	time.Sleep(after)
+	synctest.Wait()
 	cancel()
 	synctest.Wait()
 	for _, result := range results {
@@ -146,9 +165,6 @@ func heedsCancellation(tr *trial) {
 			tr.failf("a cancelled call has not returned")
 		}
 	}
-	tr.cancel()
-	tr.ctx = context.Background()
-	tr.recovers()
 }
 
 func servesACrowd(tr *trial) {

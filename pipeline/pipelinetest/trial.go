@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"testing/synctest"
 	"time"
@@ -21,7 +20,7 @@ const (
 
 var errTrial = errors.New("failure with a secret in its text")
 
-// A trial is one policy in a pipeline, between two policies of the check's own.
+// A trial is one policy in a pipeline, among its neighbours.
 type trial struct {
 	newPolicy func() pipeline.Policy
 	policy    pipeline.Policy
@@ -30,6 +29,9 @@ type trial struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	calls     sync.WaitGroup
+	// timesFollowers is off for most rules, because following a call measures it,
+	// which would hide that the policy forgot to.
+	timesFollowers bool
 
 	mu    sync.Mutex
 	fault string
@@ -45,12 +47,17 @@ func (tr *trial) begin() {
 }
 
 func (tr *trial) builder(p pipeline.Policy) *pipeline.Builder {
-	return pipeline.New("conformance").Use(p, outermost, innermost)
+	b := pipeline.New("conformance").Use(p, outermost{}, innermost{tr})
+	if _, races := p.(pipeline.Racer); !races {
+		b = b.Use(hedger{})
+	}
+	return b
 }
 
 func (tr *trial) end() {
 	tr.cancel()
 	tr.calls.Wait()
+	time.Sleep(time.Minute) // for work that outlives its call
 }
 
 func (tr *trial) failf(format string, args ...any) {
@@ -99,11 +106,11 @@ func (tr *trial) through(fn func(context.Context) error) func(context.Context) e
 
 func (tr *trial) do(fn func(context.Context) error) error { return <-tr.start(tr.ctx, tr.through(fn)) }
 
-// fill starts a crowd of calls that hang until ctx ends.
-func (tr *trial) fill(ctx context.Context) []<-chan error {
+// fill starts a crowd of calls of fn, and lets them go as far as they can.
+func (tr *trial) fill(ctx context.Context, fn func(context.Context) error) []<-chan error {
 	results := make([]<-chan error, crowd)
 	for i := range results {
-		results[i] = tr.start(ctx, tr.through(hang))
+		results[i] = tr.start(ctx, tr.through(fn))
 	}
 	synctest.Wait()
 	return results
@@ -135,30 +142,4 @@ func fail(context.Context) error    { return errTrial }
 func hang(ctx context.Context) error {
 	<-ctx.Done()
 	return ctx.Err()
-}
-
-// A neighbour is a policy that acts only on calls whose context asks it to.
-type neighbour struct {
-	kind pipeline.Kind
-	act  func(*pipeline.Call) error
-}
-
-var (
-	// outermost asks for a refusal ahead of time, as a full bulkhead does.
-	outermost = &neighbour{pipeline.Kind{Name: "outermost", Place: math.MinInt}, (*pipeline.Call).Refusal}
-	// innermost refuses.
-	innermost = &neighbour{pipeline.Kind{Name: "innermost", Place: math.MaxInt}, func(*pipeline.Call) error { return errTrial }}
-)
-
-func (n *neighbour) asked(ctx context.Context) context.Context {
-	return context.WithValue(ctx, n, true)
-}
-func (n *neighbour) Kind() pipeline.Kind                  { return n.kind }
-func (n *neighbour) Exit(*pipeline.Call, pipeline.Ticket) {}
-
-func (n *neighbour) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
-	if c.Context().Value(n) == nil {
-		return 0, nil
-	}
-	return 0, n.act(c)
 }
