@@ -17,9 +17,9 @@ type circuit struct {
 	probes        map[pipeline.Ticket]time.Time // those in flight, and when each began
 	serial        int64                         // of the latest probe
 	successes     int                           // of probes, in this generation
-	rampDebt      float64
-	turnEnds      time.Time     // of the waiter that was woken to probe, if one was
-	wait          time.Duration // the latest open time, before jitter
+	rampDebt      float64                       // how far admissions are ahead of the ramp's share, in calls
+	turnEnds      time.Time                     // until then, one woken Wait has the probe's place to itself
+	wait          time.Duration                 // the latest open time, before jitter
 	history       history
 	outage        Outage
 	outageRefused *atomic.Int64 // the counter behind outage.Refused

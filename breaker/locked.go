@@ -46,7 +46,8 @@ func (l *lockedCircuit) apply(step func(*circuit) *transition) *transition {
 	defer l.mu.Unlock()
 	c := &l.circuit
 	t := step(c)
-	// This comes first, so that no call of a new generation sees the old one's.
+	// Set fastPath before publishing, or a call of the new generation could skip
+	// recording its result because the old generation had no failures.
 	if fast := c.state == Closed && c.evidence.spotless(); fast != l.fastPath.Load() {
 		l.fastPath.Store(fast)
 	}

@@ -17,35 +17,25 @@ func Abandon[T any](ctx context.Context, p *Pipeline, fn func(context.Context) (
 	c := p.plan.Load().begin(ctx)
 	defer c.finish()
 	c.run(func(ctx context.Context) error {
-		workers := newWorkers(c, func(r returned[T]) { r.discard(discard) })
+		workers := newWorkers[*abandonable[T]](c)
 		defer workers.leave()
-		workers.start(func() (r returned[T]) {
-			r.value, r.err = fn(ctx)
-			r.ran = true
-			return r
-		})
-		var r returned[T]
+		workers.start(&abandonable[T]{invocation[T]{fn: fn, discard: discard}, ctx})
 		select {
 		case report := <-workers.reports:
-			r = workers.take(report)
+			v = workers.take(report).value
+			return report.job.err
 		case <-ctx.Done():
-			r.err = NoRetry(ctx.Err())
+			v = *new(T) // not an earlier attempt's
+			return NoRetry(ctx.Err())
 		}
-		v = r.value
-		return r.err
 	})
 	return v, c.result.Err
 }
 
-// returned is what a function gave back, if it ran.
-type returned[T any] struct {
-	value T
-	err   error
-	ran   bool
+// An abandonable is the job of one attempt under Abandon.
+type abandonable[T any] struct {
+	invocation[T]
+	ctx context.Context
 }
 
-func (r returned[T]) discard(discard func(T)) {
-	if r.ran && r.err == nil && discard != nil {
-		discard(r.value)
-	}
-}
+func (a *abandonable[T]) run() { _ = a.invoke(a.ctx) }

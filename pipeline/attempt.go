@@ -12,22 +12,23 @@ import (
 type attemptContext interface {
 	context.Context
 	writeScope
-	// forgiven returns how much of the attempt was not spent waiting, and so
-	// uses up no limit.
+	// forgiven returns how much of the attempt was not spent waiting for the
+	// dependency. No limit counts that time.
 	forgiven() time.Duration
-	// settle ends the context, or reports that a success keeps it alive.
+	// settle comes when the function returns. It ends the context, unless the
+	// result is a success that goes on using it.
 	settle(succeeded bool) (kept bool)
 	// end ends the context in any case.
 	end()
 }
 
-// An attempt is what a call keeps of its latest one.
+// An attempt is one run of the function. A call keeps only its latest.
 type attempt struct {
 	// ctx is nil if the caller's context would do.
 	ctx attemptContext
-	// started and took are known if anything needed them.
+	// started and took are set only under a limit, or if the call is measured.
 	started, took time.Duration
-	// repeatable is whether its error gave leave to repeat any write.
+	// repeatable is whether its error was marked with Repeatable.
 	repeatable bool
 }
 
@@ -76,11 +77,13 @@ func (c *Call) runAttempt(fn func(context.Context) error) {
 	c.endAttempt()
 }
 
-// startTime spares a reading of the clock if nothing has run since the attempt's
-// own limit took one.
+// startTime returns the present time. If the innermost policy has just set a
+// limit, it reuses that reading of the clock.
 func (c *Call) startTime() time.Duration {
-	if n := len(c.limits); n > 0 && c.limits[n-1].stage == c.position.stage-1 && c.wants&AttemptStarted == 0 {
-		return c.limits[n-1].deadline - c.limits[n-1].span()
+	if n := len(c.limits); n > 0 && c.wants&AttemptStarted == 0 {
+		if l := &c.limits[n-1]; l.stage == c.position.stage-1 && l.stage >= c.position.floor {
+			return l.deadline - l.span()
+		}
 	}
 	return clock.Now()
 }

@@ -47,6 +47,7 @@ func (c *Call) Again(delay time.Duration) {
 
 // AgainIfRefused is [Call.Again] for a try that a policy further in refused. It
 // does nothing after any other end, or if the error is marked with [NoRetry].
+// The policy must bound how often it asks: a refusal can last for ever.
 func (c *Call) AgainIfRefused(delay time.Duration) {
 	if c.result.End == Refused && !errors.Is(c.result.Err, errNoRetry) {
 		c.position.again, c.position.delay = true, delay
@@ -71,11 +72,11 @@ func (c *Call) Explain(reason error) {
 // Refusal asks each [Refuser] further in whether it would refuse the call now.
 // It is for Enter, which must return any error that it gets.
 func (c *Call) Refusal() (err error) {
-	for i := c.position.stage + 1; i < len(c.plan.stages) && err == nil; i++ {
-		if r, ok := c.plan.stages[i].policy.(Refuser); ok {
-			c.position.visit(i, func() { err = r.Refuse(c) })
+	Ask(c, func(r Refuser) {
+		if err == nil {
+			err = r.Refuse(c)
 		}
-	}
+	})
 	return err
 }
 
@@ -91,9 +92,9 @@ func (c *Call) MayRepeat() bool {
 	return may
 }
 
-// Ask calls ask with each policy further in that is a T, which may then use c as
-// in its own methods. It lets policies agree on abilities that the pipeline does
-// not know.
+// Ask calls ask with each policy further in that is a T. With it, two policies can
+// cooperate through an interface of their own. During ask, c acts for the inner
+// policy: [Local], [Shared] and [Call.Report] are that policy's.
 func Ask[T any](c *Call, ask func(T)) {
 	for i := c.position.stage + 1; i < len(c.plan.stages); i++ {
 		if t, ok := c.plan.stages[i].policy.(T); ok {

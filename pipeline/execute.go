@@ -42,7 +42,7 @@ func (c *Call) enter(top int) bool {
 	for i := c.position.stage; i < top; i++ {
 		ticket, err := stages[i].policy.Enter(c)
 		if err != nil {
-			c.turnedAway(err)
+			c.refuse(err)
 			return false
 		}
 		tickets[i], c.position.stage = ticket, i+1
@@ -65,12 +65,15 @@ func (c *Call) exit() bool {
 			return true
 		}
 	}
-	c.lifetime.runLater()
+	if c.root == nil { // a branch is still inside its call's slots
+		c.lifetime.runLater()
+	}
 	c.position.out = true
 	return false
 }
 
-// awaitNextTry waits out the delay, and then for each follower's leave.
+// awaitNextTry waits out the delay, asks each follower, and reports whether the
+// try may start.
 func (c *Call) awaitNextTry() bool {
 	c.position.again = false
 	c.dropTermsFrom(c.position.stage)
@@ -81,14 +84,14 @@ func (c *Call) awaitNextTry() bool {
 		}
 	})
 	if err != nil {
-		c.turnedAway(err)
+		c.refuse(err)
 		return false
 	}
-	return !c.forbidIfWritten() // by work that outlived the last attempt
+	return !c.forbidIfWritten() // work that outlived the last attempt may have sent a write
 }
 
-// turnedAway records that a try ended at the present stage, short of the function.
-func (c *Call) turnedAway(reason error) {
+// refuse records that a try ended at the present stage, short of the function.
+func (c *Call) refuse(reason error) {
 	r, s := &c.result, &c.plan.stages[c.position.stage]
 	r.End, r.Retryable = Refused, false
 	if known := s.lastRefusal.Load(); known != nil && r.Err == nil && known.reason == reason { //nolint:errorlint // identity
@@ -135,9 +138,11 @@ func (c *Call) unwind() {
 		c.endAttempt()
 	}
 	c.latest.end()
+	c.eachFollower((*following).ended) // those left over, if it was one of them that panicked
 	c.exit()
 }
 
+// conclude counts and reports the call, and gives up the caller's hold on it.
 func (c *Call) conclude() {
 	outcome := Success
 	if !c.Succeeded() {
@@ -150,11 +155,12 @@ func (c *Call) conclude() {
 	c.release()
 }
 
+// recycle empties the call, but keeps its arrays. Its lifetime is already empty.
 func (c *Call) recycle() {
-	c.ctx, c.position = nil, position{}
+	c.ctx, c.position, c.facts = nil, position{}, facts{}
+	c.dropAllTerms()
+	empty(&c.watchers)
 	empty(&c.locals)
-	c.resetProgress()
-	c.lifetime.reset()
 	c.shared.reset()
 	calls.Put(c)
 }

@@ -6,7 +6,7 @@ import "sync/atomic"
 // result, or a function on another goroutine. The last to let go runs the exits
 // that were put off, and recycles it.
 type lifetime struct {
-	others atomic.Int32 // holders, less one
+	others atomic.Int32 // how many use it, less one
 	held   []heldExit   // innermost first
 	later  []func()
 }
@@ -16,12 +16,17 @@ type lifetime struct {
 func (c *Call) hold() { c.lifetime.others.Add(1) }
 
 func (c *Call) release() {
-	if l := &c.lifetime; l.others.Load() == 0 || l.others.Add(-1) < 0 {
-		if len(l.held) > 0 {
-			c.exitHeld()
+	l := &c.lifetime
+	if l.others.Load() > 0 {
+		if l.others.Add(-1) >= 0 {
+			return
 		}
-		c.recycle()
+		l.others.Store(0) // two let go at once, and this was the second
 	}
+	if len(l.held) > 0 {
+		c.exitHeld()
+	}
+	c.recycle()
 }
 
 // workGoesOn reports whether the call has an open result, or a function still
@@ -42,7 +47,7 @@ type heldExit struct {
 // exitHeld runs the exits that were put off, and what they leave for later.
 func (c *Call) exitHeld() {
 	defer c.lifetime.runLater()
-	forEach(c.lifetime.held, func(h heldExit) {
+	forEach(c.lifetime.takeHeld(), func(h heldExit) {
 		c.position.stage = h.stage
 		c.plan.stages[h.stage].policy.Exit(c, h.ticket)
 	})
@@ -65,11 +70,11 @@ func (l *lifetime) takeLater() []func() {
 	return later
 }
 
-func (l *lifetime) reset() {
-	if l.others.Load() != 0 {
-		l.others.Store(0)
-	}
-	l.held, l.later = l.held[:0], nil
+// takeHeld's result is valid until the next putOffExit.
+func (l *lifetime) takeHeld() []heldExit {
+	held := l.held
+	l.held = held[:0]
+	return held
 }
 
 func runAll(fs []func()) { forEach(fs, func(f func()) { f() }) }

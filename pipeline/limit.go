@@ -87,7 +87,7 @@ func (c *Call) Sleep(d time.Duration) error {
 	return l.reason()
 }
 
-// first returns the one that ends first of those set outside stage.
+// first returns the earliest of the limits that were set outside stage, or nil.
 func (ls limits) first(stage int) *activeLimit {
 	var first *activeLimit
 	for i := range ls {
@@ -129,7 +129,7 @@ func (c *Call) callerEndedFirst(ctx context.Context, l *activeLimit) bool {
 		errors.Is(c.ctx.Err(), context.Canceled) && !errors.Is(context.Cause(ctx), l.Cause)
 }
 
-// callerIsDueFirst gives a tie to the caller, whose deadline is never a limit's.
+// callerIsDueFirst reports whether the caller's deadline is no later than l's.
 func (c *Call) callerIsDueFirst(l *activeLimit) bool {
 	deadline, ok := c.ctx.Deadline()
 	return ok && clock.At(deadline) <= l.deadline

@@ -35,9 +35,10 @@ func Local[T any](c *Call) *T {
 	return v
 }
 
-// replaceFrom swaps the values of stage, and of those further in, for inner.
-func (ls locals) replaceFrom(stage int, inner locals) locals {
-	return append(slices.DeleteFunc(ls, func(l local) bool { return l.stage >= stage }), inner...)
+// replaceFrom takes the values of stage, and of those further in, from branch.
+func (ls locals) replaceFrom(stage int, branch locals) locals {
+	ls = slices.DeleteFunc(ls, func(l local) bool { return l.stage >= stage })
+	return append(ls, slices.DeleteFunc(branch, func(l local) bool { return l.stage < stage })...)
 }
 
 // sharedLocals outlive their call, zeroed, so that the next one allocates none.

@@ -78,9 +78,12 @@ type Refuser interface {
 
 // A Blocker can tell when it would admit a call, for [Pipeline.Wait].
 type Blocker interface {
-	// Blocked returns no time if a call would be admitted now. Otherwise it is
-	// asked again after longest, or once changed, which may be nil, is closed.
-	// woken is whether the waiter has slept, and so may have others beside it.
+	// Blocked returns a longest of zero if a call would be admitted now.
+	// Otherwise Wait sleeps until changed is closed or longest has passed, and
+	// asks again. changed may be nil.
+	//
+	// woken is false the first time that a Wait asks. After that other waiters
+	// may have woken with it, and a policy with one place can admit just one.
 	Blocked(woken bool) (changed <-chan struct{}, longest time.Duration)
 }
 
@@ -91,7 +94,11 @@ type Gatekeeper interface {
 }
 
 // A Follower hears of each attempt of a call that its policy admitted with
-// [Call.Follow]. Hedged attempts reach it concurrently.
+// [Call.Follow]. Every AttemptStarted that returns gets exactly one AttemptEnded,
+// even after a panic.
+//
+// Hedged attempts reach it concurrently, and one that lost may end after the
+// policy's Exit. So it keeps a call's state in [Shared], not [Local].
 type Follower interface {
 	// AttemptStarted returns a note to AttemptEnded. It must not wait. at is a
 	// reading of a monotonic clock: only the difference of two has meaning.

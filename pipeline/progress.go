@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// progress is all that a call has come to so far. A branch of a race starts
+// progress is a call's state so far. A branch of a race starts
 // with a copy of the whole, and the call goes on with a copy of the winner's,
 // so a field that is added here reaches hedged attempts by itself.
 type progress struct {
 	facts
-	// copyFrom and reset keep each Call's own arrays for these.
+	// The rest are slices, for which each Call keeps arrays of its own.
 	tickets []Ticket // by stage
 	terms
 	watchers []watcher
@@ -22,16 +22,17 @@ type facts struct {
 	// root is the call that a branch belongs to, or nil.
 	root *Call
 	// newContext makes the function's context for an attempt.
-	newContext  func(c *Call, parent context.Context) attemptContext
+	newContext func(c *Call, parent context.Context) attemptContext
 	// needsContext is whether an attempt has one even if it has no limit.
 	needsContext bool
-	hasFallback bool
-	idempotent  bool
+	hasFallback  bool
+	// idempotent is whether an attempt whose answer was lost may be repeated.
+	idempotent bool
 	// measured is whether a policy or an observer wants each attempt's time.
 	measured bool
 	// wants is the events that any watcher wants.
 	wants EventType
-	began time.Duration // known if it includes CallEnded
+	began time.Duration // set only if wants includes CallEnded
 
 	attempts int
 	result   Result
@@ -40,12 +41,6 @@ type facts struct {
 
 func (p *progress) copyFrom(other *progress) {
 	*p = progress{other.facts, refill(p.tickets, other.tickets), other.cloneInto(p.terms), refill(p.watchers, other.watchers)}
-}
-
-func (p *progress) resetProgress() {
-	p.facts = facts{}
-	p.dropAll()
-	empty(&p.watchers)
 }
 
 // refill returns a copy of items in the array of spare.

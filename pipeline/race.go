@@ -71,17 +71,16 @@ type race[T any] struct {
 	cancels []context.CancelFunc
 	running int
 	stagger *time.Timer
-	due     <-chan time.Time
+	due     <-chan time.Time // when to launch the next, or nil for never
 
-	best   *runner[T]
-	health Health
+	best   *runner[T] // the one whose result the race would end with
+	health Health     // what all the attempts so far say of the dependency
 }
 
 // run ends at the first success, or when every attempt has failed.
 func (r *race[T]) run() {
 	c, racer, began := r.call, r.call.plan.racer, clock.Now()
-	discard := r.discard
-	r.runners = newWorkers(c, func(loser *runner[T]) { loser.dispose(discard) })
+	r.runners = newWorkers[*runner[T]](c)
 	defer r.stop()
 
 	for r.launch(); r.running > 0; {
@@ -115,14 +114,18 @@ func (r *race[T]) conclude() {
 }
 
 func (r *race[T]) launch() {
-	c, fn := r.call, r.fn
+	c := r.call
 	ctx, cancel := context.WithCancel(r.scope)
 	r.cancels = append(r.cancels, cancel)
 	r.running++
-	next := &runner[T]{number: len(r.cancels), before: c.attempts}
-	next.call = c.branch(ctx, c.plan.racerAt+1)
+	r.runners.start(&runner[T]{
+		invocation: invocation[T]{fn: r.fn, discard: r.discard},
+		call:       c.branch(ctx, c.plan.racerAt+1),
+		cancel:     cancel,
+		number:     len(r.cancels),
+		before:     c.attempts,
+	})
 	c.attempts++
-	r.runners.start(func() *runner[T] { return next.run(fn, cancel) })
 
 	if wait, ok := c.plan.racer.Stagger(c, len(r.cancels)); ok {
 		r.stagger = time.NewTimer(wait)
@@ -138,6 +141,7 @@ func (r *race[T]) weigh(report report[*runner[T]]) bool {
 	finished := r.runners.take(report)
 	r.cancels[finished.number-1] = nil
 	r.running--
+	r.call.lifetime.later = append(r.call.lifetime.later, finished.call.lifetime.takeLater()...)
 
 	result := finished.call.result
 	if result.End == Returned {
@@ -168,8 +172,8 @@ func (r *race[T]) stop() {
 	r.runners.leave()
 }
 
-// outranks picks the result that a race ends with. Of two alike, it is the one
-// that asks for the longer wait, which the next try must honour.
+// outranks reports whether a race should end with r rather than other. A tie goes
+// to the one that asks for the longer wait, which the next try must honour.
 func (r Result) outranks(other Result) bool {
 	return cmp.Or(cmp.Compare(r.precedence(), other.precedence()), cmp.Compare(r.askedDelay(), other.askedDelay())) > 0
 }
@@ -179,9 +183,8 @@ func (r Result) askedDelay() time.Duration {
 	return delay
 }
 
-// precedence ranks results. One that forbids a retry
-// beats one that allows it, and a refusal, with its promise that nothing ran,
-// stands only if all were refused.
+// precedence ranks results. An error that forbids a retry beats one that allows
+// it. A refusal comes last, because it promises that nothing ran.
 func (r Result) precedence() int {
 	switch {
 	case r.Outcome() == Success:

@@ -2,23 +2,24 @@ package pipeline
 
 import "context"
 
-// A runner is one attempt in a race: a branch of the call, through the
-// policies inside the Racer.
+// A runner is the job of one attempt in a race: a branch of the call, through
+// the policies inside the Racer.
 type runner[T any] struct {
-	returned[T]
+	invocation[T]
 	call   *Call
+	cancel context.CancelFunc
 	number int
 	// before is how many attempts the call had started before this branch.
 	before int
 }
 
-func (r *runner[T]) run(fn func(context.Context) (T, error), cancel context.CancelFunc) *runner[T] {
+func (r *runner[T]) run() {
 	c := r.call
 	defer func() {
 		if w := c.watchdog(); w != nil {
-			w.ownParent(cancel) // its context may have to outlive the race
+			w.ownParent(r.cancel) // its context may have to outlive the race
 		} else {
-			cancel()
+			r.cancel()
 		}
 	}()
 	defer func() {
@@ -27,19 +28,14 @@ func (r *runner[T]) run(fn func(context.Context) (T, error), cancel context.Canc
 			c.unwind()
 		}
 	}()
-	c.run(func(ctx context.Context) error {
-		r.value, r.err = fn(ctx)
-		r.ran = true
-		return r.err
-	})
-	return r
+	c.run(r.invoke)
 }
 
 // dispose cleans up after a runner that finished when its race was over.
-func (r *runner[T]) dispose(discard func(T)) {
+func (r *runner[T]) dispose() {
 	defer r.call.exitHeld()
 	defer r.call.latest.end()
-	r.discard(discard)
+	r.invocation.dispose()
 }
 
 // branch returns a call that goes on from stage, under ctx.
@@ -56,7 +52,7 @@ func (c *Call) branch(ctx context.Context, stage int) *Call {
 func (c *Call) adopt(b *Call) {
 	c.copyFrom(&b.progress)
 	c.root = nil
-	c.lifetime.held = append(c.lifetime.held, b.lifetime.held...)
+	c.lifetime.held = append(c.lifetime.held, b.lifetime.takeHeld()...)
 	c.locals = c.locals.replaceFrom(b.position.floor, b.locals)
 	b.recycle()
 }

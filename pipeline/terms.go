@@ -15,8 +15,10 @@ type terms struct {
 
 type following struct {
 	Follower
-	stage  int
-	ticket Ticket // for the running attempt
+	stage int
+	// owed is whether it has heard of an attempt's start, and not yet of its end.
+	owed   bool
+	ticket Ticket
 }
 
 // A step comes before the function: it adds a value to its context, or runs.
@@ -42,9 +44,9 @@ func (c *Call) WithValue(key, value any) {
 	c.steps = append(c.steps, step{stage: c.position.stage, key: key, value: value})
 }
 
-// Precede is for Enter. It makes first the first part of the next attempt. It
-// gets the function's context, and if it returns an error the attempt ends with
-// that, without the function.
+// Precede is for Enter. It runs first at the start of the next attempt, with the
+// function's context. If first returns an error, the attempt ends with that
+// error, and the function does not run.
 func (c *Call) Precede(first func(context.Context) error) {
 	c.steps = append(c.steps, step{stage: c.position.stage, run: first})
 }
@@ -70,10 +72,20 @@ func (c *Call) eachFollower(f func(*following, *Call)) {
 	}
 }
 
-func (f *following) started(c *Call) { f.ticket = f.AttemptStarted(c, c.latest.started) }
-func (f *following) ended(c *Call)   { f.AttemptEnded(c, f.ticket) }
+func (f *following) started(c *Call) {
+	f.ticket = f.AttemptStarted(c, c.latest.started)
+	f.owed = true
+}
 
-// dropTermsFrom prepares for stage to be entered anew.
+func (f *following) ended(c *Call) {
+	if f.owed {
+		f.owed = false // first, so that one that panics is not told twice
+		f.AttemptEnded(c, f.ticket)
+	}
+}
+
+// dropTermsFrom prepares for stage to be entered anew. A step from Precede is for
+// one try, so it goes whichever policy added it.
 func (t *terms) dropTermsFrom(stage int) {
 	t.limits = slices.DeleteFunc(t.limits, func(l activeLimit) bool { return l.stage >= stage })
 	t.followers = slices.DeleteFunc(t.followers, func(f following) bool { return f.stage >= stage })
@@ -85,7 +97,7 @@ func (t *terms) cloneInto(spare terms) terms {
 	return terms{refill(spare.limits, t.limits), refill(spare.followers, t.followers), refill(spare.steps, t.steps)}
 }
 
-func (t *terms) dropAll() {
+func (t *terms) dropAllTerms() {
 	t.limits = t.limits[:0]
 	empty(&t.followers)
 	empty(&t.steps)

@@ -31,7 +31,7 @@ func TestAPolicyThatSleepsInEnterTakesNothingFromTheAttempt(t *testing.T) {
 // A follower writes down what it hears.
 type follower struct {
 	journal
-	first *time.Duration
+	first         atomic.Pointer[time.Duration]
 	beforeNextTry func(*pipeline.Call) error
 }
 
@@ -40,10 +40,8 @@ func (f *follower) policy() pipeline.Policy {
 }
 
 func (f *follower) AttemptStarted(c *pipeline.Call, at time.Duration) pipeline.Ticket {
-	if c.Attempts() == 1 {
-		f.first = &at
-	}
-	f.Add(fmt.Sprintf("start%d+%v", c.Attempts(), at-*f.first))
+	f.first.CompareAndSwap(nil, &at)
+	f.Add(fmt.Sprintf("start%d+%v", c.Attempts(), at-*f.first.Load()))
 	return pipeline.Ticket(c.Attempts())
 }
 
@@ -190,4 +188,112 @@ func TestARaceKeepsTheLongestWaitThatWasAskedFor(t *testing.T) {
 		testkit.Is(t, err)
 		testkit.Equal(t, "the third attempt", time.Since(began), 31*time.Second)
 	})
+}
+
+// A fragile follower counts the attempts that it believes to be running.
+type fragile struct {
+	panicsIn string
+	running  atomic.Int32
+}
+
+func (f *fragile) at(name string, place pipeline.Place) pipeline.Policy {
+	return &custom{name: name, place: place, enter: func(c *pipeline.Call) error { c.Follow(f); return nil }}
+}
+
+func (f *fragile) hear(method string) {
+	if method == f.panicsIn {
+		panic(method)
+	}
+}
+
+func (f *fragile) AttemptStarted(*pipeline.Call, time.Duration) pipeline.Ticket {
+	f.hear("AttemptStarted")
+	f.running.Add(1)
+	return 0
+}
+
+func (f *fragile) AttemptEnded(*pipeline.Call, pipeline.Ticket) {
+	f.running.Add(-1)
+	f.hear("AttemptEnded")
+}
+
+func (f *fragile) BeforeNextTry(*pipeline.Call, pipeline.Ticket) error {
+	f.hear("BeforeNextTry")
+	return nil
+}
+
+func TestEachStartHasOneEndWhenAFollowerPanics(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		for _, method := range []string{"AttemptStarted", "AttemptEnded", "BeforeNextTry"} {
+			all, slot := []*fragile{{}, {panicsIn: method}, {panicsIn: method}, {}}, slots(1)
+			policies := []pipeline.Policy{slot, threeTries(), lonePacer()}
+			for i, f := range all {
+				policies = append(policies, f.at(fmt.Sprint("follower", i), pipeline.PlaceBreaker))
+			}
+			p := build(t, policies...)
+			testkit.Panics(func() { _ = d.call(t.Context(), p, testkit.Fail) })
+			wantOutcomes(t, p, pipeline.Failure)
+			wantActive(t, slot, 0)
+			for i, f := range all {
+				testkit.Equal(t, fmt.Sprintf("attempts running for follower %d after a panic in %s", i, method), f.running.Load(), 0)
+			}
+		}
+	})
+}
+
+func TestLaterWaitsForTheSlotFromInsideARace(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		var j journal
+		slot := slots(1)
+		p := build(t, slot, threeTries(), lonePacer(), onExit(pipeline.PlaceChaos, func(c *pipeline.Call) {
+			c.Later(func() { j.Add(fmt.Sprint(testkit.Level(t, slot, "active"))) })
+		}))
+		testkit.Is(t, d.call(t.Context(), p, testkit.Fail), errDown)
+		j.want(t, "0 0 0")
+	})
+}
+
+func TestLaterRunsForAHedgeThatLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var j journal
+		p := build(t, newPacer(time.Second, 2), onExit(pipeline.PlaceChaos, func(c *pipeline.Call) {
+			outcome := c.Result().Outcome()
+			c.Later(func() { j.Add(outcome.String()) })
+		}))
+		_, err := pipeline.Race(t.Context(), p, succeedsLate, nil)
+		testkit.Is(t, err)
+		time.Sleep(time.Minute)
+		j.want(t, "success success")
+	})
+}
+
+func succeedsLate(context.Context) (int, error) {
+	time.Sleep(2 * time.Second)
+	return 1, nil
+}
+
+func TestAHedgeIsTimedFromItsOwnStartWhenTheRacerSetsALimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, racer := new(follower), newPacer(time.Second, 2)
+		racer.enter = func(c *pipeline.Call) error { c.Limit(&pipeline.Limit{After: time.Minute}); return nil }
+		_, _ = pipeline.Race(t.Context(), build(t, f.policy(), racer), succeedsLate, nil)
+		time.Sleep(time.Minute)
+		f.want(t, "start1+0s start2+1s end1:success:2s end2:success:2s")
+	})
+}
+
+func TestAHedgedAttemptsLocalNeverReachesAPolicyOutsideTheRace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		outer := countingGatekeeper{onExit(0, func(c *pipeline.Call) { testkit.Equal(t, "its Local", *pipeline.Local[int](c), 0) })}
+		p := build(t, outer, lonePacer(), onEnter(pipeline.PlaceChaos, func(c *pipeline.Call) error { c.MayRepeat(); return nil }))
+		_, err := pipeline.Race(t.Context(), p, valued(testkit.Succeed), nil)
+		testkit.Is(t, err)
+	})
+}
+
+type countingGatekeeper struct{ *custom }
+
+func (countingGatekeeper) MayRepeat(c *pipeline.Call, _ pipeline.Ticket) bool {
+	*pipeline.Local[int](c)++
+	return true
 }

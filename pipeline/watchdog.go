@@ -9,8 +9,8 @@ import (
 )
 
 // A Watchdog keeps time for one attempt under [Open]. With it an adapter makes
-// the timeouts idle timeouts, which never cut data that flows. Its methods are safe for
-// concurrent use, before and after the function returns.
+// each timeout an idle timeout, which never fires while data flows. Its methods
+// are safe for concurrent use, before and after the function returns.
 //
 // It starts out running, and is paused when the function returns. A timeout
 // that has fired stays fired.
@@ -23,7 +23,7 @@ type Watchdog struct {
 	perAttempt *Limit
 
 	mu sync.Mutex
-	// limit is what passes after window of silence, or nil for nothing.
+	// limit fires after an idle time of window. It is nil if there is none.
 	limit            *Limit
 	window           time.Duration
 	started, resumed time.Duration
@@ -103,8 +103,8 @@ func (w *Watchdog) Timeout() time.Duration {
 	return w.perAttempt.After
 }
 
-// Restart counts silence from now. While the function runs, the time so far in
-// this attempt is forgiven by every timeout, the total one too. After it has
+// Restart counts idle time from now. While the function runs, no timeout counts
+// the time so far in this attempt, not even the total one. After the function has
 // returned, only the attempt timeout applies.
 func (w *Watchdog) Restart() {
 	w.mu.Lock()
@@ -133,9 +133,9 @@ func (w *Watchdog) Err() error {
 	return nil
 }
 
-// Detach keeps the context and watchdog of a function that is about to return
-// an error alive, though no slot, until cancel is called or the caller's
-// context ends. It is for a failure that has a body to read.
+// Detach is for a function that is about to return an error with a body to read.
+// Its context and watchdog then last until cancel is called or the caller's
+// context ends. Its bulkhead slot is freed as usual.
 func (w *Watchdog) Detach() (cancel func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

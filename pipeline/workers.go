@@ -1,32 +1,62 @@
 package pipeline
 
-import "runtime"
+import (
+	"context"
+	"runtime"
+)
 
-// workers run jobs for a call on other goroutines. Each job holds the call's
-// slots until it ends, and its result goes to exactly one place: the caller,
-// or cleanUp once the caller has left.
-type workers[R any] struct {
-	call    *Call
-	reports chan report[R]
-	left    chan struct{}
-	cleanUp func(R)
+// A job is work for a call that runs on another goroutine.
+type job interface {
+	run()
+	// dispose cleans up if run returns after the caller has left.
+	dispose()
 }
 
-type report[R any] struct {
-	result   R
+// An invocation is the part of a job that holds the function and its result.
+type invocation[T any] struct {
+	fn      func(context.Context) (T, error)
+	discard func(T) // or nil
+
+	value T
+	err   error
+	ran   bool
+}
+
+func (i *invocation[T]) invoke(ctx context.Context) error {
+	i.value, i.err = i.fn(ctx)
+	i.ran = true
+	return i.err
+}
+
+func (i *invocation[T]) dispose() {
+	if i.ran && i.err == nil && i.discard != nil {
+		i.discard(i.value)
+	}
+}
+
+// workers run a call's jobs. Each job holds the call's slots until it ends, and
+// is then either reported to the caller or disposed of.
+type workers[J job] struct {
+	call    *Call
+	reports chan report[J]
+	left    chan struct{}
+}
+
+type report[J job] struct {
+	job      J
 	returned bool
 	panicked any // nil after runtime.Goexit
 }
 
-func newWorkers[R any](c *Call, cleanUp func(R)) workers[R] {
-	return workers[R]{c, make(chan report[R]), make(chan struct{}), cleanUp}
+func newWorkers[J job](c *Call) workers[J] {
+	return workers[J]{c, make(chan report[J]), make(chan struct{})}
 }
 
-func (w workers[R]) start(job func() R) {
+func (w workers[J]) start(j J) {
 	w.call.hold()
 	p := w.call.plan.pipeline
 	go func() {
-		var r report[R]
+		r := report[J]{job: j}
 		defer func() {
 			r.panicked = recover()
 			select {
@@ -35,13 +65,13 @@ func (w workers[R]) start(job func() R) {
 				w.dispose(p, r)
 			}
 		}()
-		r.result = job()
+		j.run()
 		r.returned = true
 	}()
 }
 
 // take accepts a report, and repeats its panic on the caller's goroutine.
-func (w workers[R]) take(r report[R]) R {
+func (w workers[J]) take(r report[J]) J {
 	w.call.release()
 	switch {
 	case r.panicked != nil:
@@ -49,18 +79,18 @@ func (w workers[R]) take(r report[R]) R {
 	case !r.returned:
 		runtime.Goexit()
 	}
-	return r.result
+	return r.job
 }
 
 // leave stops waiting for the jobs that are still running.
-func (w workers[R]) leave() { close(w.left) }
+func (w workers[J]) leave() { close(w.left) }
 
 // dispose has no caller to hand a panic to, and must not kill the process.
-func (w workers[R]) dispose(p *Pipeline, r report[R]) {
+func (w workers[J]) dispose(p *Pipeline, r report[J]) {
 	defer p.contain("clean-up after a call")
 	defer w.call.release()
 	if r.returned {
-		w.cleanUp(r.result)
+		r.job.dispose()
 	} else if r.panicked != nil {
 		p.logPanic("work that outlived its call", r.panicked)
 	}
