@@ -39,7 +39,7 @@ type transition struct {
 
 func (c *circuit) figures(change Change) []slog.Attr {
 	figures := []slog.Attr{slog.String("reason", string(c.cause))}
-	switch o := &c.outage; c.cause {
+	switch o := c.outage; c.cause {
 	case CauseFailureRate:
 		figures = append(figures, slog.Float64("rate", share(o.Failures, o.Calls)), slog.Int("calls", o.Calls))
 	case CauseSlowRate:

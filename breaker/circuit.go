@@ -21,7 +21,7 @@ type circuit struct {
 	turnEnds      time.Time                     // until then, one woken Wait has the probe's place to itself
 	wait          time.Duration                 // the latest open time, before jitter
 	history       history
-	outage        Outage
+	outage        *Outage       // the latest, or nil if the circuit has never opened
 	outageRefused *atomic.Int64 // the counter behind outage.Refused
 
 	// These are for an adaptive breaker.

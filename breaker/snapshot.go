@@ -80,7 +80,7 @@ type Outage struct {
 	Err error
 }
 
-func (c *circuit) newOutage() Outage {
+func (c *circuit) newOutage() *Outage {
 	t, config := c.evidence.window.total(), c.config
 	thresholds := map[Cause]float64{
 		CauseFailureRate: config.FailureRate, CauseSlowRate: config.SlowRate, CauseConsecutiveFailures: float64(config.ConsecutiveFailures),
@@ -89,7 +89,7 @@ func (c *circuit) newOutage() Outage {
 	if c.cause.learnt() {
 		suspicion = c.suspicion
 	}
-	return Outage{
+	return &Outage{
 		Since: c.since, Cause: c.cause, Suspicion: suspicion, Threshold: thresholds[c.cause],
 		Calls: t.calls, Failures: t.failures, Slow: t.slow, ConsecutiveFailures: c.evidence.streak,
 	}
@@ -128,7 +128,7 @@ func (c *circuit) snapshot() Snapshot {
 		s.RampingUp = !c.admitsAll()
 		c.evidence.window.forgetOld()
 	} else {
-		s.NextProbe, s.Outage = c.refusal.NextProbe, new(c.outage)
+		s.NextProbe, s.Outage = c.refusal.NextProbe, new(*c.outage)
 		s.Outage.Refused = c.outageRefused.Load()
 	}
 	if c.follower != nil {
