@@ -6,6 +6,8 @@ package pipeline
 import (
 	"cmp"
 	"database/sql/driver"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -92,8 +94,11 @@ func replyClass(err error) Class {
 // classByFields is for the SDKs of OpenAI, Anthropic and Azure, and the drivers
 // of MySQL and SQLite.
 func classByFields(err error) Class {
+	if slices.Contains(plainErrorTypes, reflect.TypeOf(err)) {
+		return ClassDefault
+	}
 	v := reflect.Indirect(reflect.ValueOf(err))
-	if v.Kind() != reflect.Struct || slices.Contains(plainErrorPackages, v.Type().PkgPath()) {
+	if v.Kind() != reflect.Struct || v.Type().PkgPath() == ownPackage {
 		return ClassDefault
 	}
 	if status := ownField(v, "StatusCode"); status.CanInt() {
@@ -114,8 +119,15 @@ func classByFields(err error) Class {
 	return ClassDefault
 }
 
-// plainErrorPackages make most errors, and none that is worth a search for fields.
-var plainErrorPackages = []string{"errors", "fmt", reflect.TypeFor[wrapper]().PkgPath()}
+// Most errors are of these types, or from this package, and are not worth a search
+// for fields.
+var (
+	plainErrorTypes = []reflect.Type{
+		reflect.TypeOf(io.EOF), reflect.TypeOf(fmt.Errorf("%w", io.EOF)),
+		reflect.TypeOf(fmt.Errorf("%w%w", io.EOF, io.EOF)), reflect.TypeOf(errors.Join(io.EOF, io.EOF)),
+	}
+	ownPackage = reflect.TypeFor[wrapper]().PkgPath()
+)
 
 // ownField looks at no embedded struct, whose pointer could be nil.
 func ownField(v reflect.Value, name string) reflect.Value {

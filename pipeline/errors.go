@@ -26,10 +26,13 @@ type refusal struct {
 	reason   error
 }
 
-func (r *refusal) Error() string        { return fmt.Sprintf("%s: %v", r.pipeline, r.reason) }
-func (r *refusal) Unwrap() error        { return r.reason }
-func (r *refusal) Timeout() bool        { return isTimeout(r.reason) }
-func (r *refusal) Is(target error) bool { return target == ErrRejected || target == errRefusal }
+func (r *refusal) Error() string { return fmt.Sprintf("%s: %v", r.pipeline, r.reason) }
+func (r *refusal) Unwrap() error { return r.reason }
+func (r *refusal) Timeout() bool { return isTimeout(r.reason) }
+
+func (r *refusal) Is(target error) bool {
+	return target == ErrRejected || target == errRefusal || target == errMarked
+}
 
 // refusal wraps reason and remembers the result, so that a policy that
 // refuses again with the same error causes no allocation.
@@ -94,7 +97,7 @@ func (r *ran) Timeout() bool      { return isTimeout(r.err) }
 func (r *ran) inner() error       { return r.err }
 
 func (r *ran) Is(target error) bool {
-	return target == errRefusal || target != ErrRejected && errors.Is(r.err, target)
+	return target == errRefusal || target == errMarked || target != ErrRejected && errors.Is(r.err, target)
 }
 
 type timeouter interface {

@@ -65,7 +65,7 @@ func (c *Call) exit() bool {
 			return true
 		}
 	}
-	if c.root == nil { // a branch is still inside its call's slots
+	if c.lifetime.later != nil && c.root == nil { // a branch is still inside its call's slots
 		c.lifetime.runLater()
 	}
 	c.position.out = true
@@ -157,7 +157,9 @@ func (c *Call) conclude() {
 
 // recycle empties the call, but keeps its arrays. Its lifetime is already empty.
 func (c *Call) recycle() {
-	c.ctx, c.position, c.facts = nil, position{}, facts{}
+	c.ctx = nil
+	c.position = position{}
+	c.facts = facts{}
 	c.dropAllTerms()
 	empty(&c.watchers)
 	empty(&c.locals)

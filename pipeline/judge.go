@@ -36,12 +36,13 @@ func (c *Call) judge(own, err error, earlier Health) {
 		r.Err, r.End, r.Health = err, end, max(earlier, Unanswered)
 		return
 	}
-	class, classified := c.classify(err)
+	marked := errors.Is(err, errMarked) // most are not, which spares a search for each mark
+	class, classified := c.classify(err, marked)
 	r.Err, r.End, r.Health = err, Returned, class.health()
 	if class == ClassExpected && !classified {
 		r.Err = asAnswer(own) // callers compare answers with ==
 	}
-	if class != ClassFailure && class != ClassUncounted || errors.Is(err, errNoRetry) {
+	if class != ClassFailure && class != ClassUncounted || marked && errors.Is(err, errNoRetry) {
 		return
 	}
 
@@ -51,13 +52,13 @@ func (c *Call) judge(own, err error, earlier Health) {
 }
 
 // classify also reports whether the class came from the user's classifier.
-func (c *Call) classify(err error) (Class, bool) {
+func (c *Call) classify(err error, marked bool) (Class, bool) {
 	if c.plan.classify != nil {
 		if class := c.plan.classify(err); class != ClassDefault {
 			return class, true
 		}
 	}
-	return classByMarks(err), false
+	return classByMarks(err, marked), false
 }
 
 func (c Class) health() Health {
@@ -75,18 +76,20 @@ func (c Class) health() Health {
 var anyPermanent error = new(backoff.PermanentError)
 
 // classByMarks leaves NoRetry to judge, which applies it over any classifier.
-func classByMarks(err error) Class {
+func classByMarks(err error, marked bool) Class {
 	switch {
 	case errors.Is(err, sql.ErrNoRows) && !hasLostSibling(err):
 		return ClassExpected
-	case errors.Is(err, errRefusal), errors.Is(err, anyPermanent):
+	case marked && errors.Is(err, errRefusal), errors.Is(err, anyPermanent):
 		return ClassIgnored
-	case errors.Is(err, errUncounted):
+	case marked && errors.Is(err, errUncounted):
 		return ClassUncounted
 	}
 	class := classOfReply(err)
-	if _, deferred := RetryDelay(err); deferred && class == ClassExpected {
-		return ClassFailure // whoever asks for a wait wants another attempt
+	if class == ClassExpected {
+		if _, deferred := RetryDelay(err); deferred {
+			return ClassFailure // whoever asks for a wait wants another attempt
+		}
 	}
 	return class
 }

@@ -58,11 +58,7 @@ func (c *Call) exitHeld() {
 // the pipeline. It does not wait for work that goes on: see [Holder].
 func (c *Call) Later(f func()) { c.lifetime.later = append(c.lifetime.later, f) }
 
-func (l *lifetime) runLater() {
-	if l.later != nil {
-		runAll(l.takeLater())
-	}
-}
+func (l *lifetime) runLater() { runAll(l.takeLater()) }
 
 func (l *lifetime) takeLater() []func() {
 	later := l.later

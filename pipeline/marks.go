@@ -11,6 +11,7 @@ var (
 	errNoRetry   = errors.New("no retry")
 	errUncounted = errors.New("uncounted")
 	errRefusal   = errors.New("refusal")
+	errMarked    = errors.New("marked") // with any of those
 )
 
 // Expected marks err as an answer, such as "not found": the dependency is
@@ -114,7 +115,7 @@ type marked struct {
 	mark error
 }
 
-func (m *marked) Is(target error) bool { return target == m.mark }
+func (m *marked) Is(target error) bool { return target == m.mark || target == errMarked }
 
 type deferred struct {
 	wrapper
