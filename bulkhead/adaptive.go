@@ -22,9 +22,6 @@ type adaptive struct {
 
 	mu         sync.Mutex  // also held to resize the slots
 	controller *controller // nil while the limit is fixed
-	// rounds are those sent and not yet back, oldest first. There is always one.
-	rounds []round
-	latest uint32 // the last one's number
 }
 
 // configure returns the limit to go on with. It runs under mu.

@@ -13,13 +13,13 @@ type baseline struct {
 	usual     time.Duration // zero before the first round
 	deviation time.Duration // of one call from the usual, on average
 	perSecond float64       // calls
-	rounds    int
+	readings  int
 }
 
 // learn is quick to believe in a faster dependency, and too slow to be led up by
 // a queue. since is the time since the previous reading.
 func (b *baseline) learn(r reading, since time.Duration, mayBeQueued bool) {
-	b.rounds++
+	b.readings++
 	weight := min(float64(since)/float64(memory), 1.0/8)
 	switch {
 	case b.usual == 0:
@@ -28,7 +28,7 @@ func (b *baseline) learn(r reading, since time.Duration, mayBeQueued bool) {
 	case r.latency < b.usual/2:
 		weight = 0.5
 	case r.fastest <= b.usual:
-		weight = max(weight, 1/float64(b.rounds))
+		weight = max(weight, 1/float64(b.readings))
 	case mayBeQueued:
 		return
 	}

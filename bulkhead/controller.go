@@ -14,6 +14,10 @@ type controller struct {
 	config *Config
 	limit  float64
 
+	// rounds are those sent and not yet back, oldest first. There is always one.
+	rounds []round
+	latest uint32 // the last one's number
+
 	baseline
 	last  reading
 	aim   time.Duration

@@ -36,9 +36,10 @@ func (t *timer) AttemptStarted(c *pipeline.Call, at time.Duration) pipeline.Tick
 	if a.controller == nil {
 		return 0
 	}
-	r := &a.rounds[len(a.rounds)-1]
+	rounds := a.controller.rounds
+	r := &rounds[len(rounds)-1]
 	// A queue can grow severalfold while one round waits in it.
-	if r.isSent() && !a.controller.follows() && isMore(float64(active), float64(r.activeLast)) && len(a.rounds) < mostRounds {
+	if r.isSent() && !a.controller.follows() && isMore(float64(active), float64(r.activeLast)) && len(rounds) < mostRounds {
 		r = a.addRound()
 	}
 	if r.send(at, min(left, patient), a.controller.usual, int(active)); r.isSent() {
@@ -66,18 +67,18 @@ func (a *adaptive) record(result pipeline.Result, number uint32, activeThen int)
 	if answered {
 		c.answered(result.Waited)
 	}
-	switch i = slices.IndexFunc(a.rounds, func(r round) bool { return r.number == number }); {
+	switch i = slices.IndexFunc(c.rounds, func(r round) bool { return r.number == number }); {
 	case i < 0:
 		// A queue that is not served in order times out only the stragglers.
 		if timedOut && !c.follows() {
-			a.rounds[0].addTimeout(result.Waited)
+			c.rounds[0].addTimeout(result.Waited)
 		}
 	case answered || timedOut:
-		a.rounds[i].add(result.Waited, c.usual, timedOut, activeThen)
-		return i, a.rounds[i].isComplete()
+		c.rounds[i].add(result.Waited, c.usual, timedOut, activeThen)
+		return i, c.rounds[i].isComplete()
 	default:
 		if result.Health == pipeline.Unhealthy {
-			a.rounds[i].failed++
+			c.rounds[i].failed++
 		}
 		a.untilTimed.Store(0) // time another in its place
 	}
@@ -96,14 +97,14 @@ func (t *timer) BeforeNextTry(c *pipeline.Call, _ pipeline.Ticket) error {
 
 // endRound hands a round to the controller, and drops any that it overtook.
 func (a *adaptive) endRound(i, active int) change {
-	c, r, now := a.controller, &a.rounds[i], clock.Now()
+	c, r, now := a.controller, &a.controller.rounds[i], clock.Now()
 	quick := now-c.last.at < quickRound
 	r.crowded = a.crowded.Swap(false)
 	what := c.update(r, now, active)
 	a.staleAt.Store(int64(now + max(memory, 4*c.last.latency)))
 	switch {
-	case i < len(a.rounds)-1 && !c.follows():
-		a.rounds = slices.Delete(a.rounds, 0, i+1)
+	case i < len(c.rounds)-1 && !c.follows():
+		c.rounds = slices.Delete(c.rounds, 0, i+1)
 	case quick && c.climb.steps == 0 && !r.crowded:
 		a.restart(betweenQuick)
 	default:
@@ -114,14 +115,15 @@ func (a *adaptive) endRound(i, active int) change {
 
 // restart drops every round, and begins another after so many calls.
 func (a *adaptive) restart(afterCalls int64) {
-	a.rounds = a.rounds[:0]
+	a.controller.rounds = a.controller.rounds[:0]
 	a.addRound()
 	a.untilTimed.Store(afterCalls)
 }
 
 func (a *adaptive) addRound() *round {
-	a.latest++
-	a.rounds = append(a.rounds, round{number: a.latest, need: a.controller.roundSize()})
+	c := a.controller
+	c.latest++
+	c.rounds = append(c.rounds, round{number: c.latest, need: c.roundSize()})
 	a.untilTimed.Store(0)
-	return &a.rounds[len(a.rounds)-1]
+	return &c.rounds[len(c.rounds)-1]
 }
