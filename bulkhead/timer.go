@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/clock"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -50,6 +51,9 @@ func (t *timer) AttemptStarted(c *pipeline.Call, at time.Duration) pipeline.Tick
 
 func (t *timer) AttemptEnded(c *pipeline.Call, ticket pipeline.Ticket) {
 	result := c.Result()
+	if !c.Succeeded() && routing.DetourOf(c) == routing.AroundFault {
+		result = pipeline.Result{Health: pipeline.Inconclusive} // it says nothing of the load at the other targets
+	}
 	active, _ := t.slots.load()
 	(*Bulkhead)(t).adjust(c, func() change {
 		if i, complete := t.adaptive.record(result, uint32(ticket>>32), int(uint32(ticket))); complete {

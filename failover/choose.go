@@ -218,7 +218,8 @@ func (t *target) isSpare() bool {
 	return a.Failed+a.Overdue == 0
 }
 
-// Detour is for retry, which does not hold one target's failure against another.
+// Detour is for retry and the bulkhead, which do not hold one target's failure
+// against another.
 func (f *Failover) Detour(c *pipeline.Call) (d routing.Detour) {
 	pipeline.Shared(c, func(j *journey) {
 		f.mu.Lock()

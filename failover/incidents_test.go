@@ -10,8 +10,11 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/retry"
+	"github.com/seawall-go/seawall/timeout"
 )
 
 // eachIncident runs a test in both modes, for both faults, at each rate.
@@ -96,6 +99,21 @@ func TestProbesThatLoseTheirCallsAreFew(t *testing.T) {
 			t.Errorf("%d probes in a minute", probes)
 		}
 	})
+}
+
+func TestTimeoutsAtOneTargetAreNoQueueAtAnother(t *testing.T) {
+	for _, rate := range []float64{2, 20, 200} {
+		testkit.Virtually(t, fmt.Sprint(rate, " a second"), func(t *testing.T) {
+			s := newScene(t, config("ab", false), timeout.Total(2500*time.Millisecond), bulkhead.New(bulkhead.Config{Adaptive: true}),
+				retry.New(retry.Config{Adaptive: true}), timeout.Attempt(time.Second))
+			s.set("b", testkit.After(20*usual, nil))
+			s.offer(rate, 5*time.Second)
+			s.set("a", hung)
+			outage, _ := s.offer(rate, 20*time.Second)
+			s.traffic.Wait()
+			testkit.Equal(t, "lost", outage.Failed(), 0)
+		})
+	}
 }
 
 func TestRareCallsAreNotAllProbes(t *testing.T) {
