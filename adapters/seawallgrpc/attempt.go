@@ -23,6 +23,7 @@ type attempt struct {
 // begin readies a to be sent, and returns the options to send it with. onFinish
 // must set a.finished.
 func (c *call) begin(a *attempt, onFinish func(error)) []grpc.CallOption {
+	c.countRuns(1)
 	a.send, a.peer.Addr = resend.Begin(c.ctx, c.idempotent), noPeer{}
 	options := append(append(a.room[:0], c.options...), grpc.Peer(&a.peer), grpc.Trailer(&a.trailer), grpc.OnFinish(onFinish))
 	if slices.ContainsFunc(c.targets, isA[grpc.HeaderCallOption]) {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/seawall-go/seawall/pipeline"
 )
@@ -21,6 +22,9 @@ type call struct {
 	method     string
 	began      time.Time
 	idempotent bool
+	// mayHaveRun counts the attempts sent, less those known to have done nothing.
+	// It is no atomic.Int32, since a call is copied before its first attempt.
+	mayHaveRun int32
 	// options go to every attempt. targets are those through which the caller
 	// hears how the call ended: they are kept back, and told once.
 	options, targets []grpc.CallOption
@@ -31,7 +35,7 @@ func (s *settings) newCall(ctx context.Context, cc *grpc.ClientConn, method stri
 	c := call{settings: s, cc: cc, method: method, began: time.Now(), options: options}
 	c.ctx, c.cancel = c.withConfigDeadline(ctx)
 	c.idempotent = slices.ContainsFunc(options, isA[idempotentCall]) ||
-		s.idempotentMethods.has(method) || declaredIdempotent(method)
+		s.idempotentMethods.has(method) || declaredLevel(method) != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 	if slices.ContainsFunc(options, isTarget) {
 		c.options = slices.DeleteFunc(slices.Clone(options), isTarget)
 		c.targets = slices.DeleteFunc(slices.Clone(options), func(o grpc.CallOption) bool { return !isTarget(o) })

@@ -48,7 +48,16 @@ func (c *call) mark(a *attempt, err error) (neverRan bool, marked error) {
 	}
 	stop := pushback.stop || c.configForbidsRetry(err, st.Code(), pushback.wait) || c.isCallersRetry()
 
-	err = mark.As(&attemptError{statusError{st, err}}, class)
+	neverRan = pushback.shed || a.neverLeft()
+	if c.isOwnConflict(st.Code(), neverRan) {
+		err = conflictAfterRetry(st)
+		if class == pipeline.ClassExpected {
+			class = pipeline.ClassIgnored
+		}
+	} else {
+		err = &attemptError{statusError{st, err}}
+	}
+	err = mark.As(err, class)
 	if pushback.exact {
 		err = retry.Exactly(err, pushback.wait)
 	} else if pushback.retry {
@@ -57,7 +66,7 @@ func (c *call) mark(a *attempt, err error) (neverRan bool, marked error) {
 	if stop {
 		err = pipeline.NoRetry(err)
 	}
-	return pushback.shed || a.neverLeft(), err
+	return neverRan, err
 }
 
 func (a *attempt) classOf(st *status.Status, pushback pushback) pipeline.Class {

@@ -31,19 +31,19 @@ func (s *methodSet) has(method string) bool {
 	return (*s)[method] || (*s)[method[:strings.LastIndexByte(method, '/')+1]]
 }
 
-// declaredIdempotent reports whether the .proto file that defines method gives
-// it an idempotency_level. Generated code registers its files.
-func declaredIdempotent(method string) bool {
+// declaredLevel returns the idempotency_level that the .proto file gives method.
+// Generated code registers its files.
+func declaredLevel(method string) descriptorpb.MethodOptions_IdempotencyLevel {
 	serviceName, name, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")
 	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(serviceName))
 	service, ok := found.(protoreflect.ServiceDescriptor)
 	if !ok {
-		return false
+		return descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 	}
 	descriptor := service.Methods().ByName(protoreflect.Name(name))
 	if descriptor == nil {
-		return false
+		return descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 	}
 	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)
-	return options.GetIdempotencyLevel() != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+	return options.GetIdempotencyLevel()
 }
