@@ -2,6 +2,7 @@ package seawallredis
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -23,7 +24,7 @@ func NewClient(p *pipeline.Pipeline, o *redis.UniversalOptions) redis.UniversalC
 	}
 	c, own := &protector{pipeline: p}, *o
 	own.MaxRetries, own.MinRetryBackoff, own.MaxRetryBackoff = -1, -1, -1
-	own.ContextTimeoutEnabled = true
+	own.DialerRetries, own.ContextTimeoutEnabled = 1, true
 	own.OnConnect = c.onConnect(o.OnConnect)
 
 	client := redis.NewUniversalClient(&own)
@@ -41,6 +42,8 @@ func NewClient(p *pipeline.Pipeline, o *redis.UniversalOptions) redis.UniversalC
 type protector struct {
 	pipeline *pipeline.Pipeline
 	cluster  *redis.ClusterClient // or nil
+	// watching counts the WATCH commands on their way, which a dial may be for.
+	watching atomic.Int32
 }
 
 // A scopeKey finds the innermost of a client's own contexts: a *send or a

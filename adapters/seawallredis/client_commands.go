@@ -17,18 +17,20 @@ const (
 	upkeep                    // a cluster's client asks it of each node
 	blocks                    // it waits for data, for as long as it was told to
 	runsScript
+	watches
 
 	// Several commands have these only if each does.
 	unanimous = reads | setup | upkeep
 )
 
 var commands = tableOf(map[traits]string{
-	reads | setup:  "hello auth select client readonly readwrite asking unwatch discard",
-	reads | upkeep: "ping command",
-	reads | blocks: "wait waitaof",
-	blocks:         "blpop brpop brpoplpush blmove blmovem blmpop bzpopmin bzpopmax bzmpop monitor",
-	runsScript:     "eval evalsha fcall",
-	reads: `multi exec watch echo time info role lastsave dbsize pubsub
+	reads | setup:   "hello auth select client readonly readwrite asking unwatch discard",
+	reads | upkeep:  "ping command",
+	reads | blocks:  "wait waitaof",
+	blocks:          "blpop brpop brpoplpush blmove blmovem blmpop bzpopmin bzpopmax bzmpop monitor",
+	runsScript:      "eval evalsha fcall",
+	reads | watches: "watch",
+	reads: `multi exec echo time info role lastsave dbsize pubsub
 		exists type ttl pttl expiretime pexpiretime dump object touch keys scan randomkey sort_ro
 		get mget getrange substr strlen lcs getbit bitcount bitpos bitfield_ro pfcount
 		hget hmget hgetall hkeys hvals hlen hexists hstrlen hrandfield hscan httl hpttl hexpiretime hpexpiretime

@@ -13,10 +13,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-func (hook) DialHook(next redis.DialHook) redis.DialHook {
+func (h hook) DialHook(next redis.DialHook) redis.DialHook {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := next(ctx, network, addr)
-		if err != nil {
+		if err != nil && h.watching.Load() > 0 {
+			return nil, &dialError{err} // a Tx would keep a failedConn, and could not try again
+		} else if err != nil {
 			return failedConn{fmt.Errorf("%w", err)}, nil // go-redis unwraps a handshake's error once
 		}
 		if secure, ok := conn.(*tls.Conn); ok {
@@ -26,9 +28,15 @@ func (hook) DialHook(next redis.DialHook) redis.DialHook {
 	}
 }
 
-// A failedConn passes a dial's error on to the handshake. A pool that saw the
-// error itself would dial again, and after a few would stop dialling for a second
-// at a time. That would hide Redis's return from retries and probes.
+// A dialError is a dial's error that comes by way of the pool.
+type dialError struct{ err error }
+
+func (e *dialError) Error() string { return e.err.Error() }
+func (e *dialError) Unwrap() error { return e.err }
+
+// A failedConn passes a dial's error on to the handshake. A pool that has
+// seen enough errors itself stops dialling for a second at a time, which would
+// hide Redis's return from retries and probes.
 type failedConn struct{ err error }
 
 func (c failedConn) Read([]byte) (int, error)       { return 0, c.err }

@@ -84,6 +84,10 @@ func (h hook) call(ctx context.Context, cmds []redis.Cmder, traits traits, next 
 		if tried {
 			clearErrors(cmds)
 		}
+		if traits&watches != 0 {
+			h.watching.Add(1)
+			defer h.watching.Add(-1)
+		}
 		sending := resend.Begin(ctx, traits&reads != 0)
 		var mayHaveRun bool
 		mayHaveRun, latest = h.attempt(attemptCtx, cmds, next)

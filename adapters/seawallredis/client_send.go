@@ -46,8 +46,9 @@ func mayHaveWritten(cmd redis.Cmder, err error) bool {
 
 // neverLeft needs proof. An end of file, a reset or a timeout is none.
 func (s *send) neverLeft(cmds []redis.Cmder, err error) bool {
+	_, dialFailed := errors.AsType[*dialError](err)
 	switch {
-	case errors.Is(s.handshakeErr, err), errors.Is(err, errClosedWhileIdle), isPoolError(err):
+	case dialFailed, errors.Is(s.handshakeErr, err), errors.Is(err, errClosedWhileIdle), isPoolError(err):
 		return true
 	case err == context.DeadlineExceeded, err == context.Canceled: //nolint:errorlint // only the pool returns them bare
 		return true

@@ -31,6 +31,7 @@ var clientScenarios = map[string]func(*testing.T, redis.UniversalOptions){
 	"deadlines are honoured":                         deadlinesAreHonoured,
 	"blocking commands and subscriptions are uncut":  blockingCommandsAndSubscriptionsAreNotCut,
 	"a transaction never outlives its WATCH":         aTransactionNeverOutlivesItsWatch,
+	"a Watch outlasts failed dials":                  aWatchOutlastsFailedDials,
 	"an outer pipeline repeats no write":             anOuterPipelineRepeatsNoWrite,
 	"the client's own troubles do not count":         theClientsOwnTroublesDoNotCount,
 	"the first call after many failed dials is well": theFirstCallAfterManyFailedDialsSucceeds,
@@ -123,6 +124,20 @@ func aReadWhoseReplyIsLostIsSentAgain(t *testing.T, o redis.UniversalOptions) {
 		testkit.Is(t, cmd.Err(), io.EOF)
 		testkit.Equal(t, "sent, with one layer of retries", r.network.sent.Load(), 3)
 	})
+}
+
+func aWatchOutlastsFailedDials(t *testing.T, o redis.UniversalOptions) {
+	r, ctx := newRig(t, o, patient), t.Context()
+	if cluster, ok := r.UniversalClient.(*redis.ClusterClient); ok {
+		_, err := cluster.MasterForKey(ctx, r.key) // Watch looks for its node before any call
+		testkit.Is(t, err)
+	}
+	r.network.refuse.Store(2)
+	testkit.Is(t, r.Watch(ctx, func(tx *redis.Tx) error {
+		_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Incr(ctx, r.key).Err() })
+		return err
+	}, r.key))
+	testkit.Equal(t, "the count", r.count(t), 1)
 }
 
 func aWriteThatNeverLeftIsSentAgain(t *testing.T, o redis.UniversalOptions) {
