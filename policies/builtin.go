@@ -10,6 +10,7 @@ import (
 	"github.com/seawall-go/seawall/chaos"
 	"github.com/seawall-go/seawall/failover"
 	"github.com/seawall-go/seawall/hedge"
+	"github.com/seawall-go/seawall/internal/health"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/retry"
@@ -22,20 +23,25 @@ const keyIdempotent = "idempotent"
 var builtin = format{
 	newSwitch(keyIdempotent),
 	newSection("timeout", Timeout.policies).withoutState(),
-	NewSection("bulkhead", bulkhead.New).zeroIsOffForBoth("max_queue", "max_wait"),
+	NewSection("bulkhead", bulkhead.New).zeroIsOffForBoth("max_queue", "max_wait").
+		whileUnset(unused, "min_concurrent", "initial_concurrent"),
 	breakerSection("breaker", breaker.New),
 	breakerSection("shadow_breaker", breaker.NewShadow),
 	NewSection("retry", retry.New).Either("budget", "no_budget").Either("back_off", "delay").Either("back_off", "multiplier").
 		clearing("budget", "adaptive").clearing("no_budget", "adaptive").addingLoad(),
-	NewSection("hedge", hedge.New).ZeroIsOff("budget.per_second").addingLoad(),
+	NewSection("hedge", hedge.New).ZeroIsOff("budget.per_second").addingLoad().
+		whileUnset(span{}, "delay", "quantile"), // it waits for the longer of the two
 	NewSection("ratelimit", ratelimit.New).ZeroIsOff("max_wait"),
 	NewSection("failover", failover.New),
-	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate").addingLoad(),
+	NewSection("chaos", chaos.New).ZeroIsOff("error_rate", "latency_rate", "hang_rate").addingLoad().
+		whileUnset(unused, "latency"),
 }
 
 func breakerSection[P pipeline.Policy](key string, newPolicy func(breaker.Config) P) *Section {
 	s := NewSection(key, newPolicy).Either("window_calls", "window_time").ZeroIsOff("grace", "open_jitter", "ramp_up").
-		clearing("grace", "no_grace").clearing("no_grace", "grace").needing("hold", "adaptive").learning("open_for")
+		clearing("grace", "no_grace").clearing("no_grace", "grace").needing("hold", "adaptive").
+		whileUnset(unused, "hold", "window_calls", "window_time", "min_calls", "slow_rate").
+		whileUnset(span{float64(health.LeastProbeWait), float64(health.MostProbeWait)}, "open_for", "max_open_for")
 	grace, _ := s.field("grace")
 	s.refine = func(m *merged, config reflect.Value) {
 		// Unset, it would come back as an adaptive breaker's default.

@@ -21,7 +21,7 @@ import (
 //
 // A zero field keeps the preset's value. Each method returns a new definition,
 // so one can be the base of many.
-func Extend(preset string) Definition { return Definition{Extends: preset} }
+func Extend(preset string) Definition { return Definition{Extends: preset, needsParent: true} }
 
 // AttemptTimeout returns d with another timeout for each attempt.
 func (d Definition) AttemptTimeout(limit time.Duration) Definition {

@@ -46,12 +46,18 @@ func TestBuildReportsTheMistakesOfADefinition(t *testing.T) {
 	for want, d := range map[string]policies.Definition{
 		`no preset is named standrd: did you mean "standard"?`:     policies.Extend("standrd"),
 		"use one of background, interactive, llm, standard, write": policies.Extend("company"),
+		"needs a preset: use one of background, interactive":       policies.Extend("").AttemptTimeout(time.Second),
 		`did you mean "timeout.total"?`:                            policies.Extend("write").Unset("timeout.totl"),
 		"retry: MaxAttempts is -1: must not be negative":           policies.Extend("standard").Retry(retry.Config{MaxAttempts: -1}),
 	} {
 		_, err := d.Builder("p").Build()
 		contains(t, fmt.Sprint(err), want)
 	}
+}
+
+func TestARegistryRefusesToExtendNothing(t *testing.T) {
+	_, err := policies.New(policies.WithValues(policies.Values{Pipelines: map[string]policies.Definition{"p": policies.Extend("")}}))
+	problems(t, err, "…pipelines.p.extends: Extend needs a preset")
 }
 
 func TestTheLaterOfSettingAndUnsettingWins(t *testing.T) {

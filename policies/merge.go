@@ -73,7 +73,9 @@ func (r *resolved) builder(name string) *pipeline.Builder {
 func (r *resolved) sameSettings(other *resolved) bool {
 	sameShare := func(a, b share) bool { return a.section == b.section && a.owner == b.owner }
 	return slices.EqualFunc(r.shares, other.shares, sameShare) && slices.EqualFunc(r.sections, other.sections, func(a, b *merged) bool {
-		return a.on == b.on && slices.EqualFunc(a.settings, b.settings, (*setting).sameValue)
+		// A field that is switched off can differ from one that is left out: see Section.refine.
+		return a.on == b.on && slices.EqualFunc(a.settings, b.settings, (*setting).sameValue) &&
+			(a.refine == nil || slices.Equal(a.unsetFields(), b.unsetFields()))
 	})
 }
 

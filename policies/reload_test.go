@@ -47,6 +47,14 @@ func TestAPipelineAlreadyHandedOutGainsAndLosesPolicies(t *testing.T) {
 	contains(t, p.String(), "breaker", "!retry", "attempt=2s")
 }
 
+func TestAReloadThatOnlySwitchesGraceOffIsApplied(t *testing.T) {
+	p, edit := start(t, "extends: standard, breaker: {failure_rate: 0.5}")
+	edit("extends: standard, breaker: {failure_rate: 0.5, grace: off}")
+	contains(t, p.String(), "no_grace=true")
+	edit("extends: standard, breaker: {failure_rate: 0.5}")
+	contains(t, p.String(), " grace=1s")
+}
+
 func TestACallInFlightFinishesNormallyThroughAReload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, edit := start(t, "extends: standard")

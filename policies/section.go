@@ -48,8 +48,9 @@ type field struct {
 	zeroIsOff  bool
 	// partners are the fields that a zero unsets along with this one.
 	partners []int
-	// learnt is set if the policy chooses a value as it runs, when it has none.
-	learnt bool
+	// whileUnset, if known, is what it amounts to with no value, as when the
+	// policy learns one. Limits go by it.
+	whileUnset *span
 }
 
 // NewSection declares a section for a policy of your own, for [WithSections].
@@ -169,9 +170,12 @@ func (s *Section) zeroIsOffForBoth(a, b string) *Section {
 	return s.ZeroIsOff(a, b)
 }
 
-func (s *Section) learning(key string) *Section {
-	for _, f := range s.declared(key) {
-		s.fields[f].learnt = true
+// whileUnset declares what these keys amount to when they have no value.
+func (s *Section) whileUnset(amounts span, keys ...string) *Section {
+	for _, key := range keys {
+		for _, f := range s.declared(key) {
+			s.fields[f].whileUnset = &amounts
+		}
 	}
 	return s
 }

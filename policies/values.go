@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -38,6 +39,8 @@ type Definition struct {
 	// Shares names policies, such as "breaker", for which a pipeline uses its
 	// parent's own, state and all.
 	Shares []string
+
+	needsParent bool // it came from Extend
 }
 
 // A Limit is the least or the most that a field of a [Definition] may be.
@@ -93,6 +96,8 @@ func (c *compiler) layerOf(name id, d Definition, at place) *layer {
 	l := &layer{id: name, at: at}
 	if d.Extends != "" {
 		l.extends = &link{d.Extends, at}
+	} else if d.needsParent {
+		c.add(at, keyExtends, "Extend needs a preset: use one of %s", strings.Join(presetNames(), ", "))
 	}
 	for _, path := range d.Off {
 		c.addOff(l, path, at)

@@ -35,6 +35,8 @@ func (v *view) same(other *view, f int) bool {
 
 func (v *view) isOff(f int) bool { return v.values[f].Any() == nil }
 
+func (v *view) isOn(f int) bool { return !v.isOff(f) }
+
 func (v *view) text(f int) string {
 	if v.isOff(f) {
 		return "off"

@@ -77,14 +77,17 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 	return a
 }
 
+// The bounds of [ProbeWait].
+const LeastProbeWait, MostProbeWait = leastPatience, 5 * time.Second
+
 // ProbeWait returns the time between probes of an outage that has lasted age,
 // in which so many calls have been kept from the dependency. It is a quarter of
 // the age, from half a second to five, or sooner if forty calls come sooner.
 func ProbeWait(age time.Duration, kept int64) time.Duration {
 	const callsPerProbe = 40
-	wait := min(max(age/4, 500*time.Millisecond), 5*time.Second)
+	wait := min(max(age/4, 500*time.Millisecond), MostProbeWait)
 	if kept > 0 {
 		wait = min(wait, time.Duration(callsPerProbe*float64(age)/float64(kept)))
 	}
-	return max(wait, leastPatience)
+	return max(wait, LeastProbeWait)
 }
