@@ -62,7 +62,7 @@ func (v *survey) pipelineEntry(p *pipeline.Pipeline, t *tracker) entry {
 	r := t.read()
 	e := v.entry(p.Name(), r)
 	e.Policies, e.Targets = withDecisions(policiesOf(p), &t.decisions), targetsOf(p)
-	e.condition = v.conditionOf(p, &t.refusals)
+	e.condition, e.Idempotent = v.conditionOf(p, &t.refusals), p.Idempotent()
 	lately := r.lately(e.Circuit, v.now)
 	e.assess(e.Name, v.now, append(strainsOfLevels(p, lately[pipeline.Rejected]), strainsOfCalls(lately)...)...)
 	return e
@@ -71,11 +71,12 @@ func (v *survey) pipelineEntry(p *pipeline.Pipeline, t *tracker) entry {
 func (v *survey) groupEntry(g *keyed.Group, t *tracker) entry {
 	r := t.read()
 	e := v.entry(g.Name(), r)
-	for _, p := range g.Describe().Policies {
+	described := g.Describe()
+	for _, p := range described.Policies {
 		e.Policies = withPolicy(e.Policies, policy{Name: p.Kind.Name, Settings: pairs(p.Settings)})
 	}
 	e.Policies = withDecisions(e.Policies, &t.decisions)
-	e.Keys = v.keysOf(g)
+	e.Keys, e.Idempotent = v.keysOf(g), described.Idempotent
 	e.assessGroup(r.lately(nil, v.now), v.now)
 	return e
 }

@@ -53,6 +53,7 @@ type entry struct {
 	LastRefusal *fault   `json:"last_refusal,omitempty"`
 	History     chart    `json:"history"`
 	Policies    []policy `json:"policies,omitempty"`
+	Idempotent  bool     `json:"idempotent"`
 	Targets     []target `json:"targets,omitempty"`
 	Keys        *keys    `json:"keys,omitempty"`
 }

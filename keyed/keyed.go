@@ -43,6 +43,7 @@ type Group struct {
 	mu         sync.Mutex
 	recipe     Recipe
 	standIns   map[pipeline.Policy]pipeline.Policy // running ones, for those that recipe shares
+	cautious   bool                                // keys are not idempotent, unless recipe says so
 	observers  []pipeline.Observer
 	ring       []*member
 	hand       int  // the next in ring to be considered for dropping

@@ -15,13 +15,18 @@ import (
 // Keys share what the new recipe shares among them. A policy that was shared and
 // still is keeps its state, and stands in for the recipe's own with keys that
 // come later. One that starts or stops being shared starts afresh.
+//
+// A group that is not idempotent stays so, for later keys too, unless the new
+// recipe calls [pipeline.Builder.Idempotent].
 func (g *Group) Update(recipe Recipe) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	pipelines := g.alive()
 	builders := make([]*pipeline.Builder, len(pipelines))
+	cautious := false
 	for i, p := range pipelines {
 		builders[i] = recipe(p.Key())
+		cautious = cautious || !p.Idempotent() && !builders[i].StatesIdempotent()
 		if err := cmp.Or(g.checkName(builders[i]), builders[i].Validate()); err != nil {
 			return err
 		}
@@ -30,17 +35,24 @@ func (g *Group) Update(recipe Recipe) error {
 	for i, p := range pipelines {
 		wasShared := common(p.Policies(), g.builder(p.Key()).Policies())
 		isShared := common(builders[i].Policies(), recipe(p.Key()).Policies())
-		if err := h.update(p, builders[i], wasShared, isShared); err != nil {
+		if err := h.update(p, withCaution(builders[i], cautious), wasShared, isShared); err != nil {
 			return err
 		}
 	}
-	g.recipe, g.standIns = recipe, h.standIns
+	g.recipe, g.standIns, g.cautious = recipe, h.standIns, cautious
 	return nil
+}
+
+func withCaution(b *pipeline.Builder, cautious bool) *pipeline.Builder {
+	if cautious && !b.StatesIdempotent() {
+		b.Idempotent(false)
+	}
+	return b
 }
 
 // builder returns the recipe's for a key, with the stand-ins in place.
 func (g *Group) builder(key string) *pipeline.Builder {
-	b := g.recipe(key)
+	b := withCaution(g.recipe(key), g.cautious)
 	if len(g.standIns) > 0 {
 		for _, policy := range stateful(b.Policies()) {
 			if running := g.standIns[policy]; running != nil {

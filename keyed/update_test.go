@@ -70,3 +70,21 @@ func TestCallsInFlightCountAgainstASharedBulkheadThatIsUpdated(t *testing.T) {
 		testkit.Equal(t, "further calls", g.admits(), 3)
 	})
 }
+
+func TestOldAndNewKeysAgreeOnIdempotenceAfterAnUpdate(t *testing.T) {
+	stating := func(safe bool) keyed.Recipe {
+		return func(string) *pipeline.Builder { return pipeline.New("hosts").Idempotent(safe) }
+	}
+	hosts, err := keyed.New(stating(false), keyed.Config{})
+	testkit.Is(t, err)
+	g := group{hosts, t}
+	g.of("old")
+	for i, step := range []struct {
+		recipe keyed.Recipe
+		want   bool
+	}{{withSlots(1), false}, {withSlots(2), false}, {stating(true), true}, {withSlots(1), true}, {stating(false), false}} {
+		testkit.Is(t, g.Update(step.recipe))
+		testkit.Equal(t, "old key", g.of("old").Idempotent(), step.want)
+		testkit.Equal(t, "new key", g.of(strconv.Itoa(i)).Idempotent(), step.want)
+	}
+}

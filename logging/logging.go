@@ -84,5 +84,8 @@ func settingAttrs(p *pipeline.Pipeline) []slog.Attr {
 			attrs = append(attrs, slog.Attr{Key: policy.Kind.Name + "." + s.Key, Value: s.Value})
 		}
 	}
+	if !p.Idempotent() {
+		attrs = append(attrs, slog.Bool("idempotent", false))
+	}
 	return attrs
 }

@@ -66,6 +66,8 @@ func TestUpdateIsLoggedWithTheNewSettings(t *testing.T) {
 	p := testkit.Build(t, pipeline.New("crm").Observe(logging.New(logger)))
 	testkit.Is(t, p.Update(pipeline.New("crm").Use(timeout.Attempt(time.Second), timeout.Total(time.Minute))))
 	testkit.Equal(t, "log", out.String(), `level=DEBUG msg="seawall: settings updated" pipeline=crm timeout.total=1m0s timeout.attempt=1s`+"\n")
+	testkit.Is(t, p.Update(pipeline.New("crm").Idempotent(false)))
+	testkit.Equal(t, out.String(), strings.HasSuffix(out.String(), "pipeline=crm idempotent=false\n"), true)
 }
 
 func TestNilLoggerIsTheDefaultAtTheTime(t *testing.T) {

@@ -145,6 +145,13 @@ func TestDescribeListsThePoliciesInOrderWithTheSettingsInForce(t *testing.T) {
 	testkit.Equal(t, "setting", d.Policies[3].Settings[0].Value.Duration(), time.Second)
 }
 
+func TestDescribeSaysWhenAPipelineIsNotIdempotent(t *testing.T) {
+	p := testkit.Build(t, pipeline.New("dep").Use(timeout.Total(time.Minute)).Idempotent(false))
+	testkit.Equal(t, "text", fmt.Sprint(p), "dep\n  timeout total=1m0s\n  not idempotent")
+	testkit.Is(t, p.Update(pipeline.New("dep").Idempotent(true)))
+	testkit.Equal(t, "idempotent", p.Describe().Idempotent, true)
+}
+
 func TestAPipelineIsIdleOnlyWhileItHoldsNothingBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := build(t, slots(1), opensAfter(1), timeout.Total(time.Hour))

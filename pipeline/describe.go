@@ -11,6 +11,8 @@ import (
 type Description struct {
 	Name     string
 	Policies []PolicyDescription
+	// Idempotent is as [Pipeline.Idempotent] reports.
+	Idempotent bool
 }
 
 // A PolicyDescription is one policy in a [Description].
@@ -22,7 +24,7 @@ type PolicyDescription struct {
 
 // Describe returns the pipeline as it is now.
 func (p *Pipeline) Describe() Description {
-	d := Description{Name: p.name}
+	d := Description{Name: p.name, Idempotent: p.Idempotent()}
 	for _, policy := range p.Policies() {
 		entry := PolicyDescription{Kind: policy.Kind()}
 		if describer, ok := policy.(Describer); ok {
@@ -33,7 +35,15 @@ func (p *Pipeline) Describe() Description {
 	return d
 }
 
-// String returns the name, and then a line for each policy.
+// Idempotent reports whether p takes its functions to be safe to run twice: see
+// [Builder.Idempotent].
+func (p *Pipeline) Idempotent() bool { return p.plan.Load().idempotent }
+
+// StatesIdempotent reports whether [Builder.Idempotent] has been called.
+func (b *Builder) StatesIdempotent() bool { return b.idempotent != nil }
+
+// String returns the name, a line for each policy, and one more if the pipeline
+// is not idempotent.
 func (d Description) String() string {
 	var text strings.Builder
 	text.WriteString(d.Name)
@@ -42,6 +52,9 @@ func (d Description) String() string {
 		for _, s := range p.Settings {
 			fmt.Fprintf(&text, " %v", s)
 		}
+	}
+	if !d.Idempotent {
+		text.WriteString("\n  not idempotent")
 	}
 	return text.String()
 }

@@ -172,7 +172,7 @@ func TestTheChangelogsLinesRestoreTheOriginalPreset(t *testing.T) {
 	inCode := testkit.Build(t, d.Builder("p").Idempotent(true)).String()
 
 	policies.UsePresets(t, policies.OriginalPresets)
-	want := describeAll(load(t, only("extends: standard")))
+	want := describeAll(load(t, only("extends: standard, idempotent: true")))
 	testkit.Equal(t, "in a file", inFile, want)
 	testkit.Equal(t, "in code", inCode, want)
 }

@@ -256,7 +256,8 @@ func TestFilesOfVersion1ReadAsTheyAlwaysHave(t *testing.T) {
 	testkit.Is(t, err)
 	want, err := os.ReadFile("testdata/v1/pipelines.txt")
 	testkit.Is(t, err)
-	testkit.Equal(t, "pipelines", describeAll(r)+"\n", strings.ReplaceAll(string(want), "\r\n", "\n"))
+	got := strings.ReplaceAll(describeAll(r), "\n  not idempotent", "") // the first release had no such line
+	testkit.Equal(t, "pipelines", got+"\n", strings.ReplaceAll(string(want), "\r\n", "\n"))
 }
 
 func samples(tb testing.TB) []string {

@@ -26,7 +26,7 @@ func TestStandardHasItsStatedSettingsInCodeAndInFiles(t *testing.T) {
 		breaker.New(breaker.Config{Adaptive: true}),
 		retry.New(retry.Config{Adaptive: true, Budget: retry.Budget{Ratio: 0.4, Burst: 20, PerSecond: 1}}),
 		timeout.Attempt(10*time.Second),
-	)).String()
+	).Idempotent(false)).String()
 	testkit.Equal(t, "in code", testkit.Build(t, policies.Standard("p")).String(), want)
 	testkit.Equal(t, "in a file", describeAll(load(t, "pipelines: {p: {extends: standard}}")), want)
 }

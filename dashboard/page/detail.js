@@ -8,8 +8,12 @@ function detail(entry, state) {
     entry.circuit && panel("circuit", "Circuit", circuitFacts(entry, state.now), state.overrides && overrideButtons({ pipeline: entry.name })),
     entry.circuit && changesPanel(entry.circuit, state.now),
     entry.targets && targetsPanel(entry.targets, state.now),
-    entry.policies && panel("policies", "Policies", policyTable(entry.policies)));
+    entry.policies && panel("policies", "Policies", policyTable(entry.policies), lostAnswers(entry)));
 }
+
+const lostAnswers = ({ idempotent, policies }) => policies.some(({ name }) => name === "retry") && el("p.quiet", idempotent
+  ? "Idempotent: a call whose answer is lost, as in a timeout or a reset, may be retried."
+  : "Not idempotent: a call whose answer is lost, as in a timeout or a reset, is retried only if it is known to be safe.");
 
 const panel = (id, title, ...content) => el(`section.panel.${id}`, { "data-id": id }, el("h3", title), content);
 
