@@ -101,3 +101,18 @@ func TestAbandonedWorkThatEndsBadlyOnlyFreesItsSlot(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAbandonedRetryReturnsNoEarlierValue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		v, err := pipeline.Abandon(within(t, time.Second), build(t, threeTries()), func(context.Context) (int, error) {
+			if time.Since(began) > 0 {
+				time.Sleep(time.Minute)
+			}
+			return 7, errDown
+		}, nil)
+		testkit.Is(t, err, context.DeadlineExceeded)
+		testkit.Equal(t, "value", v, 0)
+		time.Sleep(time.Minute)
+	})
+}

@@ -24,7 +24,7 @@ type attemptContext interface {
 
 // An attempt is one run of the function. A call keeps only its latest.
 type attempt struct {
-	// ctx is nil if the caller's context would do.
+	// ctx is nil until an attempt needs more than the caller's context.
 	ctx attemptContext
 	// started and took are set only under a limit, or if the call is measured.
 	started, took time.Duration
@@ -48,7 +48,7 @@ func (c *Call) runAttempt(fn func(context.Context) error) {
 	if limited || c.measured {
 		a.started = c.startTime()
 	}
-	if a.ctx = nil; limited || c.needsContext {
+	if limited || c.needsContext {
 		a.ctx = c.newContext(c, ctx)
 		ctx = a.ctx
 	}

@@ -57,6 +57,13 @@ func TestAllocationsPerCall(t *testing.T) {
 	}
 }
 
+func TestAllocationsPerRace(t *testing.T) {
+	ctx, p, fn := t.Context(), build(t, newPacer(time.Hour, 2)), valued(testkit.Succeed)
+	if n := testkit.Allocs(func() { _, _ = pipeline.Race(ctx, p, fn, nil) }); n > 12 {
+		t.Errorf("a race that needs no hedge makes %d allocations", n)
+	}
+}
+
 func TestADefaultPipelineHoldsUnder2KB(t *testing.T) {
 	pipelines := make([]*pipeline.Pipeline, 1000)
 	before := testkit.Heap()

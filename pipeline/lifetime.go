@@ -17,11 +17,10 @@ func (c *Call) hold() { c.lifetime.others.Add(1) }
 
 func (c *Call) release() {
 	l := &c.lifetime
-	if l.others.Load() > 0 {
-		if l.others.Add(-1) >= 0 {
+	for n := l.others.Load(); n > 0; n = l.others.Load() {
+		if l.others.CompareAndSwap(n, n-1) {
 			return
 		}
-		l.others.Store(0) // two let go at once, and this was the second
 	}
 	if len(l.held) > 0 {
 		c.exitHeld()

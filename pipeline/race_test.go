@@ -220,3 +220,19 @@ func TestARacerThatPanicsLeavesTheWinnerHoldingNothing(t *testing.T) {
 		wantActive(t, room, 0)
 	})
 }
+
+func TestAFailedHedgeStillCountsWhenTheCallerThenCancels(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var seen pipeline.Result
+		began := time.Now()
+		p := build(t, seenByBreaker(&seen), newPacer(time.Second, 2))
+		_, err := pipeline.Race(cancelledIn(t, time.Minute), p, valued(func(ctx context.Context) error {
+			if time.Since(began) == 0 {
+				return testkit.Hang(ctx)
+			}
+			return errDown
+		}), nil)
+		testkit.Is(t, err, context.Canceled)
+		testkit.Equal(t, "health", seen.Health, pipeline.Unhealthy)
+	})
+}

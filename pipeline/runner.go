@@ -44,7 +44,6 @@ func (c *Call) branch(ctx context.Context, stage int) *Call {
 	b.copyFrom(&c.progress)
 	b.ctx, b.position = ctx, position{stage: stage, floor: stage}
 	b.root = c
-	b.latest = attempt{} // that of an earlier try is not the branch's to end
 	return b
 }
 

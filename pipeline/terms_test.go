@@ -297,3 +297,41 @@ func (countingGatekeeper) MayRepeat(c *pipeline.Call, _ pipeline.Ticket) bool {
 	*pipeline.Local[int](c)++
 	return true
 }
+
+func TestAFollowerThatIsEnteredAnewHearsOfEachAttemptOnce(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		f := new(follower)
+		inner := onEnter(pipeline.PlaceChaos, func(c *pipeline.Call) error { c.Follow(f); return nil })
+		_ = d.call(t.Context(), build(t, threeTries(), lonePacer(), inner), testkit.Fail)
+		f.want(t, "start1+0s end1:failure:0s start2+100ms end2:failure:0s start3+300ms end3:failure:0s")
+	})
+}
+
+func TestAPanicInExitWithdrawsItsRequestForAnotherTry(t *testing.T) {
+	throughEachDoor(t, func(t *testing.T, d door) {
+		var j journal
+		began := time.Now()
+		p := build(t, journalled(&j, "outer", 0), onExit(pipeline.PlaceRetry, func(c *pipeline.Call) {
+			c.Again(time.Hour)
+			panic("boom")
+		}))
+		testkit.Panics(func() { _ = d.call(t.Context(), p, testkit.Fail) })
+		j.want(t, ">outer <outer")
+		testkit.Equal(t, "time", time.Since(began), 0)
+	})
+}
+
+func TestASlowObserverIsNotCountedAsWaitingForTheDependency(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var seen pipeline.Result
+		p := build(t, seenByBreaker(&seen), timeout.Attempt(time.Minute))
+		p.Attach(pipeline.ObserverFunc(func(ctx context.Context, e pipeline.Event) context.Context {
+			if e.Type == pipeline.AttemptStarted {
+				time.Sleep(time.Second)
+			}
+			return ctx
+		}))
+		testkit.Is(t, p.Do(t.Context(), testkit.After(time.Millisecond, nil)))
+		testkit.Equal(t, "the attempt", seen.Waited, time.Millisecond)
+	})
+}
