@@ -37,7 +37,7 @@ func benchCommand(l *loader) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p, err := pipelineToTime(r, name)
+			p, err := onePipeline(r, name)
 			if err != nil {
 				return err
 			}
@@ -49,7 +49,8 @@ func benchCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
-func pipelineToTime(r *policies.Registry, name string) (*pipeline.Pipeline, error) {
+// onePipeline returns the pipeline of a name or, given none, the only one.
+func onePipeline(r *policies.Registry, name string) (*pipeline.Pipeline, error) {
 	if name != "" {
 		return r.Pipeline(name)
 	}

@@ -1,7 +1,8 @@
-// Seawall checks, explains and times policy files.
+// Seawall checks, explains, simulates and times policy files.
 //
 //	seawall check FILE...
 //	seawall explain FILE... [--pipeline NAME] [--env PREFIX] [--json]
+//	seawall simulate FILE... [--pipeline NAME] [--rate N] [--latency D] [--html FILE] [--json] [--fail-if-worse]
 //	seawall schema
 //	seawall bench FILE... [--pipeline NAME]
 //
@@ -28,7 +29,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	var l loader
 	root := &cobra.Command{
 		Use:           "seawall",
-		Short:         "Check, explain and time Seawall policy files",
+		Short:         "Check, explain, simulate and time Seawall policy files",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -37,7 +38,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	}
 	root.PersistentFlags().StringSliceVar(&l.ignored, "ignore-section", nil, "pass over the section with this `key`, which is your program's own")
 	root.PersistentFlags().StringVar(&l.envPrefix, "env", "", "apply the environment variables with this `prefix` over the files, as policies.WithEnv does")
-	root.AddCommand(checkCommand(&l), explainCommand(&l), schemaCommand(&l), benchCommand(&l))
+	root.AddCommand(checkCommand(&l), explainCommand(&l), simulateCommand(&l), schemaCommand(&l), benchCommand(&l))
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -65,6 +65,15 @@ type Setup struct {
 	// Lasts is the length of the incident. If it is zero, it is drawn.
 	Lasts time.Duration
 	Seed  uint64
+
+	// Patience, if set, cancels the calls still running that long after the last
+	// one began. It is no deadline, so a contender cannot plan by it.
+	Patience time.Duration
+	// MaxAttempts, if set, forbids a pipeline to retry a call beyond that many.
+	MaxAttempts int
+	// InOrder parts calls that would wake, or be sent, in one instant by at most
+	// 10 µs, so that they go on in the same order on every run.
+	InOrder bool
 }
 
 // A Client makes one call, by running attempt as often as it sees fit. A write

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// leadIn is how much of the healthy spell a timeline shows.
-	leadIn = 2 * second
+	// LeadIn is how much of the healthy spell a timeline shows.
+	LeadIn = 2 * second
 	// A run has settled when this long, and this many calls, have gone well.
 	calmFor   = 3 * second
 	calmCalls = 20
@@ -35,12 +35,12 @@ func newLedger(s *script) *ledger {
 
 // tally returns the entry for a time, or one to throw away if it is too early.
 func (l *ledger) tally(at time.Duration) *Tally {
-	if at < -leadIn {
+	if at < -LeadIn {
 		return new(Tally)
 	}
-	timeline, i := &l.result.Timeline, int((at+leadIn)/Interval)
+	timeline, i := &l.result.Timeline, int((at+LeadIn)/Interval)
 	for len(*timeline) <= i {
-		*timeline = append(*timeline, Tally{Start: time.Duration(len(*timeline))*Interval - leadIn})
+		*timeline = append(*timeline, Tally{Start: time.Duration(len(*timeline))*Interval - LeadIn})
 	}
 	return &(*timeline)[i]
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/jitter"
+	"github.com/seawall-go/seawall/internal/wake"
+	"github.com/seawall-go/seawall/pipeline"
 )
 
 // A run begins with this long in good health, and at least this many calls for
@@ -61,6 +63,7 @@ func (r *run) now() time.Duration { return time.Since(r.start) }
 
 // A call is one caller's need for an answer.
 type call struct {
+	turn            time.Duration // how late it wakes, under InOrder
 	began, ordinary time.Duration
 	key             float64
 	write           bool
@@ -77,6 +80,11 @@ type call struct {
 
 // offer makes the calls, and returns when all have ended.
 func (r *run) offer() {
+	ctx, giveUp := context.Background(), func() {}
+	if r.Patience > 0 {
+		ctx, giveUp = context.WithCancel(ctx)
+	}
+	defer giveUp()
 	for {
 		now, rate := r.now(), r.Rate
 		if r.during(now) {
@@ -86,7 +94,10 @@ func (r *run) offer() {
 		if now < 0 && now+gap >= 0 { // the rate changes, and a batch is due
 			time.Sleep(-now)
 			for range r.batch {
-				r.begin()
+				r.begin(ctx)
+				if r.InOrder {
+					time.Sleep(time.Nanosecond)
+				}
 			}
 			continue
 		}
@@ -94,9 +105,10 @@ func (r *run) offer() {
 		if r.over() {
 			break
 		}
-		r.begin()
+		r.begin(ctx)
 	}
 	close(r.idle)
+	defer time.AfterFunc(r.Patience, giveUp).Stop()
 	r.callers.Wait()
 }
 
@@ -106,12 +118,13 @@ func (r *run) over() bool {
 	return r.ledger.settled(r.now()) || r.now() > r.Lasts+r.watch
 }
 
-func (r *run) begin() {
+func (r *run) begin(ctx context.Context) {
 	c := &call{began: r.now(), key: r.dice.Float64(), write: r.dice.Float64() < r.writes, client: r.clients[r.dice.IntN(r.replicas)]}
 	c.source.Seed(r.dice.Uint64(), r.dice.Uint64())
 	c.dice = rand.New(&c.source)
 	c.ordinary = r.work(c.began, c.dice)
 	r.mu.Lock()
+	c.turn = time.Duration(1 + r.ledger.result.Calls%10_000)
 	r.ledger.began(c)
 	r.mu.Unlock()
 
@@ -119,29 +132,47 @@ func (r *run) begin() {
 	case r.idle <- c: // a used goroutine has grown its stack already
 	default:
 		r.callers.Go(func() {
-			r.make(c)
+			r.make(ctx, c)
 			for c := range r.idle {
-				r.make(c)
+				r.make(ctx, c)
 			}
 		})
 	}
 }
 
-func (r *run) make(c *call) {
-	ctx := context.Background()
+func (r *run) make(ctx context.Context, c *call) {
+	if r.InOrder {
+		ctx = wake.Late(ctx, c.turn)
+	}
 	if r.deadline > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, r.deadline)
 		defer cancel()
 	}
-	err := c.client(ctx, c.write, func(ctx context.Context) error { return marked(r.attempt(ctx, c), c.write) })
+	err := c.client(ctx, c.write, func(ctx context.Context) error {
+		err := marked(r.attempt(ctx, c), c.write)
+		if err != nil && r.spent(c) {
+			return pipeline.NoRetry(err)
+		}
+		return err
+	})
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ledger.ended(c, r.now(), err == nil)
 }
 
+// spent reports whether c has had all the attempts that the setup allows.
+func (r *run) spent(c *call) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.MaxAttempts > 0 && c.attempts >= r.MaxAttempts
+}
+
 func (r *run) attempt(ctx context.Context, c *call) error {
+	if r.InOrder && r.now() > c.began {
+		time.Sleep(c.turn)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

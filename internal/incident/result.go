@@ -31,9 +31,11 @@ func (c Costs) Times(factor float64) Costs {
 // Exceeds reports, for each cost, whether c's is above other's by more than
 // jitter explains: by a quarter, and a second of traffic more.
 func (c Costs) Exceeds(other Costs) (lost, waited, wasted bool) {
-	above := func(a, b float64) bool { return a > 1.25*b+1 }
-	return above(c.Lost, other.Lost), above(c.Waited, other.Waited), above(c.Wasted, other.Wasted)
+	return Above(c.Lost, other.Lost), Above(c.Waited, other.Waited), Above(c.Wasted, other.Wasted)
 }
+
+// Above is [Costs.Exceeds] for one cost.
+func Above(cost, other float64) bool { return cost > 1.25*other+1 }
 
 // Never is the time of something that did not happen.
 const Never time.Duration = -1

@@ -41,5 +41,16 @@ func Sleep(ctx context.Context, changed <-chan struct{}, d time.Duration) error 
 	case <-timer.C:
 	case <-ctx.Done():
 	}
+	if late, ok := ctx.Value(lateKey{}).(time.Duration); ok {
+		time.Sleep(late)
+	}
 	return ctx.Err()
+}
+
+type lateKey struct{}
+
+// Late returns a context under which Sleep returns d late. A simulation gives
+// each call its own d, so that those woken together always run in one order.
+func Late(ctx context.Context, d time.Duration) context.Context {
+	return context.WithValue(ctx, lateKey{}, d)
 }
