@@ -86,6 +86,22 @@ func TestDoOnlySharesSomePoliciesAndFollowsUpdate(t *testing.T) {
 	})
 }
 
+func TestWithoutPassesByJustThoseKinds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := build(t, slots(1), threeTries())
+		some, attempts := []pipeline.Kind{bulkhead.Kind}, 0
+		occupant := testkit.Start(t.Context(), p)
+		testkit.Is(t, p.DoOnly(t.Context(), some, testkit.Succeed), bulkhead.ErrFull)
+		testkit.Is(t, p.DoWithout(t.Context(), nil, testkit.Succeed), bulkhead.ErrFull)
+		testkit.Is(t, p.DoWithout(t.Context(), some, counted(&attempts, testkit.Fail)), errDown)
+		testkit.Equal(t, "attempts", attempts, 3)
+		done, err := pipeline.OpenWithout(t.Context(), p, some, testkit.Succeed)
+		testkit.Is(t, err)
+		done(nil)
+		testkit.Is(t, occupant.End(nil))
+	})
+}
+
 func TestUpdateAndAttachAreSafeUnderTraffic(t *testing.T) {
 	room := slots(100)
 	p := build(t, room)
