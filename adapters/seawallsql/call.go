@@ -30,7 +30,20 @@ func (c *conn) do(ctx context.Context, op operation) error {
 		return err
 	}
 	k := call{conn: c, caller: ctx}
-	return k.end(c.pipeline.Do(ctx, func(ctx context.Context) error { return k.attempt(ctx, op) }))
+	return k.end(c.pipeline.DoWithout(ctx, c.tx.holds(), func(ctx context.Context) error { return k.attempt(ctx, op) }))
+}
+
+// open is do for an operation whose context and slot last until done is called.
+func (c *conn) open(ctx context.Context, op operation) (w *pipeline.Watchdog, done func(error), err error) {
+	if err := c.tx.failure(); err != nil {
+		return nil, nil, err
+	}
+	k := call{conn: c, caller: ctx}
+	done, err = pipeline.OpenWithout(ctx, c.pipeline, c.tx.holds(), func(ctx context.Context) error {
+		w = pipeline.WatchdogOf(ctx)
+		return k.attempt(ctx, op)
+	})
+	return w, done, k.end(err)
 }
 
 // doHarmless is do for an operation that writes nothing and leaves no state.

@@ -22,18 +22,13 @@ type rows struct {
 }
 
 func (c *conn) query(ctx context.Context, send func(context.Context, *session) (result, error)) (driver.Rows, error) {
-	if err := c.tx.failure(); err != nil {
-		return nil, err
-	}
-	k, r := call{conn: c, caller: ctx}, &rows{conn: c, caller: ctx}
+	r := &rows{conn: c, caller: ctx}
 	var err error
-	r.watchdog, r.done, err = pipeline.Open(ctx, c.pipeline, func(ctx context.Context) (*pipeline.Watchdog, error) {
-		return pipeline.WatchdogOf(ctx), k.attempt(ctx, func(ctx context.Context, s *session) (err error) {
-			r.result, err = send(ctx, s)
-			return err
-		})
+	r.watchdog, r.done, err = c.open(ctx, func(ctx context.Context, s *session) (err error) {
+		r.result, err = send(ctx, s)
+		return err
 	})
-	if err := k.end(err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
 	"github.com/seawall-go/seawall/pipeline"
+	"github.com/seawall-go/seawall/policies"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/timeout"
 )
@@ -139,6 +141,70 @@ func TestTransactNeedsOneSlotAndMayTakeItsTime(t *testing.T) {
 			return insert(ctx, tx)
 		}))
 	})
+}
+
+func TestThoseWhoWaitForALockLeaveASlotForItsHolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots := bulkhead.New(bulkhead.Config{MaxConcurrent: 2, MaxQueue: 10})
+		db, s := open(t, testkit.Build(t, policies.Standard("db").Replace(slots)))
+		lock := make(chan struct{}, 1)
+		s.always("LOCK", func(ctx context.Context) error {
+			select {
+			case lock <- struct{}{}:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		s.always("COMMIT", func(context.Context) error { <-lock; return nil })
+		var callers sync.WaitGroup
+		for range 5 {
+			callers.Go(func() {
+				err := seawallsql.Transact(t.Context(), db, nil, func(ctx context.Context, tx *sql.Tx) error {
+					locked := exec(ctx, tx, "LOCK")
+					time.Sleep(time.Millisecond)
+					return errors.Join(locked, insert(ctx, tx), tx.QueryRowContext(ctx, "SELECT").Scan(new(bool)))
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		callers.Wait()
+		testkit.Equal(t, "slots in use", testkit.Level(t, slots, "active"), 0)
+	})
+}
+
+func TestATransactionKeepsOneSlotHoweverItEnds(t *testing.T) {
+	for name, end := range map[string]func(*sql.Tx, *server, func()){
+		"commit":        func(tx *sql.Tx, _ *server, _ func()) { _ = tx.Commit() },
+		"rollback":      func(tx *sql.Tx, _ *server, _ func()) { _ = tx.Rollback() },
+		"cancellation":  func(_ *sql.Tx, _ *server, cancel func()) { cancel() },
+		"a hung commit": func(tx *sql.Tx, s *server, _ func()) { s.on("COMMIT", testkit.Hang); _ = tx.Commit() },
+	} {
+		testkit.Virtually(t, name, func(t *testing.T) {
+			slots := bulkhead.New(bulkhead.Config{})
+			db, s := open(t, testkit.Build(t, policies.Standard("db").Replace(slots)))
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			tx, err := db.BeginTx(ctx, nil)
+			testkit.Is(t, err)
+			testkit.Is(t, insert(ctx, tx))
+			testkit.Equal(t, "slots between statements", testkit.Level(t, slots, "active"), 1)
+			end(tx, s, cancel)
+			synctest.Wait()
+			testkit.Equal(t, "slots afterwards", testkit.Level(t, slots, "active"), 0)
+		})
+	}
+}
+
+func TestADriversPanicInCommitReachesTheCaller(t *testing.T) {
+	s := new(server)
+	db := seawallsql.OpenDB(standard(t), s)
+	defer db.Close()
+	s.on("COMMIT", func(context.Context) error { panic("in a hook") })
+	defer func() { testkit.Equal(t, "panic", fmt.Sprint(recover()), "in a hook") }()
+	_ = seawallsql.Transact(t.Context(), db, nil, insert)
 }
 
 func TestAnOpenCircuitBlocksNeitherCommitNorRollback(t *testing.T) {

@@ -8,27 +8,40 @@ import (
 	"fmt"
 
 	"github.com/seawall-go/seawall/adapters/internal/resend"
+	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/timeout"
 )
 
-// A tx is an open transaction. It holds no slot between its statements.
+// A tx is an open transaction. It keeps BEGIN's slot to its end. If each statement
+// took one, those that wait for a lock could leave none for the lock's holder.
 type tx struct {
 	conn   *conn
 	base   driver.Tx
 	caller context.Context
-	// cancel ends the context that the driver began with, and may keep for COMMIT.
-	cancel context.CancelCauseFunc
+	// BEGIN's watchdog and done end the context that the driver may keep for COMMIT.
+	watchdog *pipeline.Watchdog
+	done     func(error)
 	// run is nil outside Transact.
 	run *run
 }
 
+var bulkheadOnly = []pipeline.Kind{bulkhead.Kind}
+
+// holds returns the policies that t's statements pass by. t may be nil.
+func (t *tx) holds() []pipeline.Kind {
+	if t == nil {
+		return nil
+	}
+	return bulkheadOnly
+}
+
 func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
 
-func (c *conn) BeginTx(ctx context.Context, o driver.TxOptions) (driver.Tx, error) {
+func (c *conn) BeginTx(ctx context.Context, o driver.TxOptions) (_ driver.Tx, err error) {
 	t := &tx{conn: c, caller: ctx}
 	t.run, _ = ctx.Value(runKey{}).(*run)
-	err := c.doHarmless(ctx, func(attempt context.Context, s *session) error { return t.begin(attempt, s, o) })
+	t.watchdog, t.done, err = c.open(ctx, func(ctx context.Context, s *session) error { return harmless{t.begin(ctx, s, o)} })
 	if err != nil {
 		return nil, err
 	}
@@ -36,22 +49,12 @@ func (c *conn) BeginTx(ctx context.Context, o driver.TxOptions) (driver.Tx, erro
 	return t, nil
 }
 
-// begin gives the driver a context that outlives the attempt, but that the attempt
-// can end while it runs.
-func (t *tx) begin(attempt context.Context, s *session, o driver.TxOptions) (err error) {
-	ctx, cancel := context.WithCancelCause(t.caller)
-	stop := context.AfterFunc(attempt, func() { cancel(context.Cause(attempt)) })
-	t.base, err = s.begin(ctx, o)
-	if !stop() && err == nil {
+func (t *tx) begin(ctx context.Context, s *session, o driver.TxOptions) (err error) {
+	if t.base, err = s.begin(ctx, o); err == nil && ctx.Err() != nil {
 		_ = t.base.Rollback()
-		err = errors.Join(driver.ErrBadConn, attempt.Err()) // the rollback had no context to work with
+		return errors.Join(driver.ErrBadConn, context.Cause(ctx)) // the rollback had no context to work with
 	}
-	if err != nil {
-		cancel(nil)
-		return err
-	}
-	t.cancel = cancel
-	return nil
+	return err
 }
 
 func (t *tx) Commit() error {
@@ -66,7 +69,7 @@ func (t *tx) Commit() error {
 	err := t.finish(func(ctx context.Context) error {
 		// Only our own check proves that COMMIT never left. database/sql never
 		// repeats one, so drivers are free with ErrBadConn here.
-		if !c.session.isValid() || c.session.verify(ctx, c.failures.Load()) != nil {
+		if t.watchdog.Err() != nil || !c.session.isValid() || c.session.verify(ctx, c.failures.Load()) != nil {
 			return errLostBeforeCommit
 		}
 		send, sent = resend.Begin(t.caller, false), true
@@ -120,13 +123,16 @@ func (t *tx) await(ctx context.Context, method func() error) error {
 		return method()
 	}
 	var err error
-	s, returned := t.conn.session, make(chan struct{})
+	s, returned := t.conn.session, make(chan any, 1)
 	go func() {
-		defer close(returned)
+		defer func() { returned <- recover() }()
 		err = method()
 	}()
 	select {
-	case <-returned:
+	case panicked := <-returned:
+		if panicked != nil {
+			panic(panicked) // where the caller can recover it
+		}
 		return err
 	case <-ctx.Done():
 		t.conn.session = nil
@@ -140,7 +146,7 @@ func (t *tx) await(ctx context.Context, method func() error) error {
 
 func (t *tx) end() {
 	t.conn.tx = nil
-	t.cancel(nil)
+	t.done(nil)
 }
 
 // fail notes an error after which Transact runs its function again. t may be nil.
