@@ -3,6 +3,7 @@ package seawallgrpc
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -28,12 +29,20 @@ func (s *methodSet) add(methods []string) {
 func isName(s string) bool { return s != "" && !strings.ContainsAny(s, "* \t\r\n") }
 
 func (s *methodSet) has(method string) bool {
-	return (*s)[method] || (*s)[method[:strings.LastIndexByte(method, '/')+1]]
+	return len(*s) > 0 && ((*s)[method] || (*s)[method[:strings.LastIndexByte(method, '/')+1]])
 }
+
+// declaredLevels has declaredLevel's answers. It keeps only those for registered
+// methods, so that a proxy's callers cannot make it grow.
+var declaredLevels sync.Map
 
 // declaredLevel returns the idempotency_level that the .proto file gives method.
 // Generated code registers its files.
 func declaredLevel(method string) descriptorpb.MethodOptions_IdempotencyLevel {
+	known, _ := declaredLevels.Load(method)
+	if level, ok := known.(descriptorpb.MethodOptions_IdempotencyLevel); ok {
+		return level
+	}
 	serviceName, name, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")
 	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(serviceName))
 	service, ok := found.(protoreflect.ServiceDescriptor)
@@ -45,5 +54,6 @@ func declaredLevel(method string) descriptorpb.MethodOptions_IdempotencyLevel {
 		return descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 	}
 	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)
+	declaredLevels.Store(method, options.GetIdempotencyLevel())
 	return options.GetIdempotencyLevel()
 }

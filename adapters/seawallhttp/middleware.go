@@ -79,15 +79,18 @@ func (m *middleware) serve(next http.Handler, w http.ResponseWriter, r *http.Req
 		next.ServeHTTP(w, r)
 		return
 	}
-	watched := &watchedWriter{ResponseWriter: w}
-	result := m.guard.Serve(r.Context(), r, func(ctx context.Context) error { return run(ctx, next, watched, r) })
+	var s *serving
+	result := m.guard.Serve(r.Context(), r, func(ctx context.Context) error {
+		s = newServing(ctx, w, r)
+		return s.run(next, r)
+	})
 	if mux, ok := next.(*http.ServeMux); ok && result.Verdict != guard.Served {
 		_, r.Pattern = mux.Handler(r) // so that telemetry further out knows the route
 	}
 	switch result.Verdict {
 	case guard.Served:
-		if watched.status == 0 && errors.Is(result.Err, timeout.ErrExceeded) {
-			watched.resetHeader()
+		if s.writer.status == 0 && errors.Is(result.Err, timeout.ErrExceeded) {
+			s.writer.resetHeader()
 			w.Header().Set(shouldRetry, "false")
 			m.fail(w, r, http.StatusGatewayTimeout, result.Err)
 		}
@@ -116,14 +119,32 @@ func (m *middleware) fail(w http.ResponseWriter, r *http.Request, status int, er
 	m.answer(w, r, status, err)
 }
 
-// run calls the handler, and returns what policies and observers are to make of
-// its answer.
-func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Request) error {
-	inner := r.WithContext(ctx)
-	if deadline, ok := ctx.Deadline(); ok {
-		w.saveHeader()
-		boundTransfers(w, inner, deadline)
+// A serving is what a handler is given, in one allocation.
+type serving struct {
+	writer  watchedWriter
+	request http.Request
+}
+
+// newServing bounds transfers by ctx's deadline, so that a client that stalls, in
+// either direction, does not hold its slot for ever.
+func newServing(ctx context.Context, w http.ResponseWriter, r *http.Request) *serving {
+	s := new(serving)
+	s.request = *r.WithContext(ctx)
+	s.writer.ResponseWriter, s.writer.bound = w, newWriteBound(ctx)
+	if hasBody(r) && r.ContentLength != 0 && s.writer.bound.active() {
+		body := &boundedBody{body: r.Body, ctx: ctx}
+		s.request.Body = body
+		if r.ProtoMajor == 1 {
+			s.writer.bound.upload = body
+		}
 	}
+	return s
+}
+
+// run calls the handler for the server's request r, and returns what policies and
+// observers are to make of its answer.
+func (s *serving) run(next http.Handler, r *http.Request) error {
+	w, inner, ctx := &s.writer, &s.request, s.request.Context()
 	defer func() {
 		if inner.Pattern != r.Pattern { // a ServeMux sets it for those further out to read
 			r.Pattern = inner.Pattern
@@ -142,18 +163,4 @@ func run(ctx context.Context, next http.Handler, w *watchedWriter, r *http.Reque
 		return &StatusError{w.status}
 	}
 	return nil
-}
-
-// boundTransfers keeps a client that stalls, in either direction, from holding
-// its slot for ever.
-func boundTransfers(w *watchedWriter, r *http.Request, deadline time.Time) {
-	w.bound = newWriteBound(deadline)
-	if !hasBody(r) || r.ContentLength == 0 {
-		return
-	}
-	body := &boundedBody{body: r.Body, ctx: r.Context()}
-	r.Body = body
-	if r.ProtoMajor == 1 {
-		w.bound.upload = body
-	}
 }

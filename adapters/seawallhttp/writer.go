@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"time"
 )
 
 // A watchedWriter notes a handler's status, which is zero until its answer has
@@ -14,8 +13,10 @@ import (
 type watchedWriter struct {
 	http.ResponseWriter
 	status int
-	// outerHeader is what was set before the handler ran.
+	// outerHeader is what was set before the handler could reach the headers, if
+	// headerSaved.
 	outerHeader http.Header
+	headerSaved bool
 	bound       writeBound
 }
 
@@ -26,8 +27,17 @@ func (w *watchedWriter) begin(status int) {
 	}
 }
 
+func (w *watchedWriter) Header() http.Header {
+	w.saveHeader()
+	return w.ResponseWriter.Header()
+}
+
 func (w *watchedWriter) saveHeader() {
-	if h := w.Header(); len(h) > 0 {
+	if w.headerSaved || w.status != 0 {
+		return
+	}
+	w.headerSaved = true
+	if h := w.ResponseWriter.Header(); len(h) > 0 && w.bound.active() {
 		w.outerHeader = maps.Clone(h)
 	}
 }
@@ -42,12 +52,15 @@ func (w *watchedWriter) resetHeader() {
 // closeIfStalled keeps the server from waiting for the rest of an upload that
 // has outlasted the total timeout.
 func (w *watchedWriter) closeIfStalled() {
-	if w.bound.upload.pending() && time.Until(w.bound.deadline) <= 0 {
+	if w.bound.upload.pending() && w.bound.timeLeft() <= 0 {
 		w.Header().Set("Connection", "close")
 	}
 }
 
-func (w *watchedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *watchedWriter) Unwrap() http.ResponseWriter {
+	w.saveHeader()
+	return w.ResponseWriter
+}
 
 func (w *watchedWriter) WriteHeader(status int) {
 	w.begin(status)
@@ -64,7 +77,7 @@ func (w *watchedWriter) WriteString(s string) (int, error) {
 
 func writeInSteps[T string | []byte](w *watchedWriter, data T, write func(http.ResponseWriter, T) (int, error)) (total int, err error) {
 	w.begin(http.StatusOK)
-	if !w.bound.active() {
+	if len(data) > responseStep && !w.bound.active() {
 		return write(w.ResponseWriter, data)
 	}
 	for {

@@ -28,18 +28,26 @@ func Await(ctx context.Context, transfer func()) error {
 		defer func() { panicked <- recover() }()
 		transfer()
 	}()
-	// Not ctx.Done: a cancellation leaves the transfer to end in its own way.
-	timer := time.NewTimer(time.Until(deadline))
-	defer timer.Stop()
 	select {
 	case value := <-panicked:
-		if value != nil {
-			panic(value)
-		}
-		return nil
-	case <-timer.C:
+		return passOn(value)
+	case <-ctx.Done():
+	}
+	// A cancellation leaves the transfer to end in its own way, until the deadline.
+	select {
+	case value := <-panicked:
+		return passOn(value)
+	case <-time.After(time.Until(deadline)):
 		return expired(ctx)
 	}
+}
+
+// passOn repeats a transfer's panic, if it had one.
+func passOn(panicked any) error {
+	if panicked != nil {
+		panic(panicked)
+	}
+	return nil
 }
 
 // expired returns the error for a context whose deadline has passed.
