@@ -117,15 +117,15 @@ func (h *handler) because(err error) string {
 	return aside(reasonInWords(err))
 }
 
-// findBreaker never asks a group for a key, which would make a pipeline for it.
+// findBreaker makes no pipeline for a key that a group does not have.
 func (h *handler) findBreaker(form url.Values) (*breaker.Breaker, *refusal) {
 	name, key := form.Get("pipeline"), form.Get("key")
 	candidates, what := h.roster.registry.Pipelines(), fmt.Sprintf("pipeline %q", name)
 	if form.Has("key") {
 		candidates, what = nil, fmt.Sprintf("key %q of group %q", key, name)
 		for _, g := range h.roster.registry.Groups() {
-			if g.Name() == name {
-				candidates = slices.DeleteFunc(g.Pipelines(), func(p *pipeline.Pipeline) bool { return p.Key() != key })
+			if p, ok := g.Lookup(key); ok {
+				candidates = append(candidates, p)
 			}
 		}
 	}

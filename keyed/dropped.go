@@ -14,20 +14,28 @@ import (
 // may have been handed one a moment before, or be holding on to it; while it
 // lives, its key must not get a second.
 //
-// It observes every pipeline of the group, and holds strongly one that changes
-// state after it was dropped, as when a call in flight opens its circuit. That
-// can happen under the group's lock, so it has its own.
+// It holds strongly one that changes state after it was dropped, as when a call
+// in flight opens its circuit. That can happen under the group's lock, so it has
+// its own.
 type dropped struct {
 	mu      sync.Mutex
-	byKey   map[string]weak.Pointer[pipeline.Pipeline]
+	byKey   map[string]weak.Pointer[lookout]
 	sweepAt int
 	changed map[string]*pipeline.Pipeline
 }
 
-func (d *dropped) Wants(context.Context) pipeline.EventType { return pipeline.Changed }
+// A lookout observes a pipeline while it is dropped, so that the calls of those
+// that are kept pay nothing. Only its pipeline keeps it alive.
+type lookout struct {
+	dropped  *dropped
+	pipeline *pipeline.Pipeline
+	detach   func()
+}
 
-func (d *dropped) Observe(ctx context.Context, e pipeline.Event) context.Context {
-	d.hold(e.Pipeline)
+func (*lookout) Wants(context.Context) pipeline.EventType { return pipeline.Changed }
+
+func (l *lookout) Observe(ctx context.Context, _ pipeline.Event) context.Context {
+	l.dropped.hold(l.pipeline)
 	return ctx
 }
 
@@ -35,7 +43,7 @@ func (d *dropped) Observe(ctx context.Context, e pipeline.Event) context.Context
 func (d *dropped) hold(p *pipeline.Pipeline) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.byKey[p.Key()].Value() == p {
+	if l := d.byKey[p.Key()].Value(); l != nil && l.pipeline == p {
 		d.changed[p.Key()] = p
 	}
 }
@@ -58,22 +66,31 @@ func (d *dropped) held() []*pipeline.Pipeline {
 func (d *dropped) find(key string) *pipeline.Pipeline {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.byKey[key].Value()
+	if l := d.byKey[key].Value(); l != nil {
+		return l.pipeline
+	}
+	return nil
 }
 
 func (d *dropped) remove(key string) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	l := d.byKey[key].Value()
 	delete(d.byKey, key)
 	delete(d.changed, key)
+	d.mu.Unlock()
+	if l != nil {
+		l.detach()
+	}
 }
 
 func (d *dropped) add(p *pipeline.Pipeline) {
+	l := &lookout{dropped: d, pipeline: p}
+	l.detach = p.Attach(l)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.byKey) >= d.sweepAt {
 		// A new map, since one never gives memory back.
-		live := make(map[string]weak.Pointer[pipeline.Pipeline])
+		live := make(map[string]weak.Pointer[lookout])
 		for key, ref := range d.byKey {
 			if ref.Value() != nil {
 				live[key] = ref
@@ -81,7 +98,7 @@ func (d *dropped) add(p *pipeline.Pipeline) {
 		}
 		d.byKey, d.sweepAt = live, 2*len(live)+1024
 	}
-	d.byKey[p.Key()] = weak.Make(p)
+	d.byKey[p.Key()] = weak.Make(l)
 }
 
 func (d *dropped) all() []*pipeline.Pipeline {
@@ -89,8 +106,8 @@ func (d *dropped) all() []*pipeline.Pipeline {
 	defer d.mu.Unlock()
 	var all []*pipeline.Pipeline
 	for _, ref := range d.byKey {
-		if p := ref.Value(); p != nil {
-			all = append(all, p)
+		if l := ref.Value(); l != nil {
+			all = append(all, l.pipeline)
 		}
 	}
 	return all

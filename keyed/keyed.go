@@ -138,7 +138,7 @@ func (g *Group) build(key string) (*pipeline.Pipeline, error) {
 	if err := g.checkName(b); err != nil {
 		return nil, err
 	}
-	return b.Key(key).Observe(g.dropped).Observe(g.observers...).Build()
+	return b.Key(key).Observe(g.observers...).Build()
 }
 
 func (g *Group) checkName(b *pipeline.Builder) error {

@@ -266,6 +266,28 @@ func TestACircuitThatOpensAfterItsKeyWasDroppedIsKept(t *testing.T) {
 	}
 }
 
+func TestAKeyThatIsDroppedAndKeptByTurnsDoesNotGrow(t *testing.T) {
+	g := newGroup(t, 1)
+	a, b := g.of("a"), g.of("b")
+	turns := func() {
+		for range 2000 {
+			testkit.Equal(t, "a", g.of("a"), a)
+			testkit.Equal(t, "b", g.of("b"), b)
+		}
+	}
+	heap := func() int64 {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int64(m.HeapAlloc)
+	}
+	before := heap()
+	if turns(); heap()-before > 100_000 {
+		t.Error("the heap grew by over 100 KB")
+	}
+	runtime.KeepAlive([]any{a, b})
+}
+
 func withPatientCircuit(string) *pipeline.Builder {
 	return pipeline.New("hosts").Use(breaker.New(breaker.Config{ConsecutiveFailures: 5, OpenFor: time.Hour}))
 }

@@ -17,22 +17,31 @@ type Audience struct{ members weakset.Set[Pipeline] }
 // made, or nil. Call it under no lock.
 func (a *Audience) Announce(cause *Call, decision string, figures ...slog.Attr) {
 	told := map[string]bool{}
-	if cause != nil {
-		if cause.wants&Changed != 0 {
-			cause.report(Changed, decision, figures)
-			told[cause.plan.pipeline.name] = true
+	if cause != nil && cause.wants&Changed != 0 {
+		cause.report(Changed, decision, figures)
+		if p := cause.plan.pipeline; p.plan.Load() != cause.plan {
+			a.tell(p.plan.Load().withoutObservers(cause.plan.observers), decision, figures) // those attached in mid-call
 		}
+		told[cause.plan.pipeline.name] = true
 	}
 	for _, p := range slices.Backward(a.members.Members()) {
-		if told[p.name] {
-			continue
-		}
-		plan := p.plan.Load()
-		if s := plan.stageWith(a); s != nil && len(plan.observers) > 0 {
-			told[p.name] = true
-			plan.notify(context.Background(), Event{Type: Changed, Policy: s.policy.Kind().Name, Decision: decision, Figures: slices.Clone(figures)})
-		}
+		told[p.name] = told[p.name] || a.tell(p.plan.Load(), decision, figures)
 	}
+}
+
+// tell reports whether p has the policy, and observers to tell of its change.
+func (a *Audience) tell(p *plan, decision string, figures []slog.Attr) bool {
+	s := p.stageWith(a)
+	if s == nil || len(p.observers) == 0 {
+		return false
+	}
+	p.notify(context.Background(), Event{Type: Changed, Policy: s.policy.Kind().Name, Decision: decision, Figures: slices.Clone(figures)})
+	return true
+}
+
+func (p plan) withoutObservers(those []*subscription) *plan {
+	p.observers = slices.DeleteFunc(slices.Clone(p.observers), func(s *subscription) bool { return slices.Contains(those, s) })
+	return &p
 }
 
 func (a *Audience) join(p *Pipeline)  { a.members.Add(p) }

@@ -199,3 +199,22 @@ func TestADecisionMadeInFrontOfThePipelineIsNoCall(t *testing.T) {
 	testkit.Equal(t, "age", record.Figure("cache.hit", "age"), "3")
 	wantOutcomes(t, p)
 }
+
+func TestAnObserverAttachedInMidCallHearsOfAChangeOnce(t *testing.T) {
+	counting := func(n *int) pipeline.Observer {
+		return pipeline.ObserverFunc(func(ctx context.Context, e pipeline.Event) context.Context {
+			if e.Type == pipeline.Changed {
+				*n++
+			}
+			return ctx
+		})
+	}
+	var early, late int
+	p := build(t, opensAfter(1))
+	p.Attach(counting(&early))
+	_ = p.Do(t.Context(), func(context.Context) error {
+		p.Attach(counting(&late))
+		return errDown
+	})
+	testkit.Equal(t, "changes heard", [2]int{early, late}, [2]int{1, 1})
+}

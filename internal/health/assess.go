@@ -78,7 +78,10 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 }
 
 // The bounds of [ProbeWait].
-const LeastProbeWait, MostProbeWait = leastPatience, 5 * time.Second
+const (
+	LeastProbeWait = leastPatience
+	MostProbeWait  = 5 * time.Second
+)
 
 // ProbeWait returns the time between probes of an outage that has lasted age,
 // in which so many calls have been kept from the dependency. It is a quarter of
