@@ -16,6 +16,9 @@ const statusOverloaded = 529
 // No status is proof by itself, since a handler can pass one on from a service
 // that it called half-way through its work. So the pipeline must vouch for it.
 func (c *call) declined(x *exchange) bool {
+	if last := x.response.Request; last != nil && last.Response != c.request.Response {
+		return false // a wrapped client has followed a redirect, which may have come after the work
+	}
 	code := x.response.StatusCode
 	return x.throttled || (code == http.StatusTooManyRequests || code == statusOverloaded) && c.resendsDeclined()
 }

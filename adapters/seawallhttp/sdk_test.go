@@ -133,6 +133,18 @@ func TestAWrappedClientKeepsItsRulesAndAddsNoURL(t *testing.T) {
 	})
 }
 
+func TestAWriteIsNotResentWhenWhatItRedirectedToDeclines(t *testing.T) {
+	inMemory(t, func(t *testing.T, r *rig) {
+		r.use(retry.New(retry.Config{ResendDeclined: true}))
+		r.script(answer(303, "", "Location", "/receipt"), answer(429, ""), answer(200, ""))
+		resp, err := seawallhttp.WrapClient(r.pipeline, &http.Client{Transport: r.base}).Do(r.post())
+		testkit.Is(t, err)
+		testkit.Is(t, resp.Body.Close())
+		testkit.Equal(t, "status", resp.StatusCode, 429)
+		testkit.Equal(t, "requests", r.hits.Load(), 2)
+	})
+}
+
 var eventHeaders = answer(200, "", "Content-Type", "text/event-stream")
 
 func TestAStalledEventStreamFailsAtTheIdleTimeout(t *testing.T) {
