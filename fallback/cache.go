@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/seawall-go/seawall/internal/clock"
+	"github.com/seawall-go/seawall/internal/standin"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -106,7 +107,10 @@ func (c *Cache[K, V]) get(ctx context.Context, p *pipeline.Pipeline, key K, fn f
 		seq    uint64 // of the last attempt
 		change update[V]
 	)
-	c.begin(key)
+	// GetOr tells p that a fallback is ready, and tells no pipeline inside fn.
+	if ready := c.begin(key); ready == (p == c.bare) {
+		ctx = standin.With(ctx, ready)
+	}
 	defer c.end(key, &change)
 
 	value, err := pipeline.GetOr(ctx, p, func(ctx context.Context) (V, error) {
@@ -140,12 +144,14 @@ type update[V any] struct {
 	entry  entry[V]
 }
 
-func (c *Cache[K, V]) begin(key K) {
+// begin reports whether key has a value. Its age is not worth a reading of the clock.
+func (c *Cache[K, V]) begin(key K) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f := c.pending[key]
 	f.calls++
 	c.pending[key] = f
+	return c.entries.Contains(key)
 }
 
 func (c *Cache[K, V]) end(key K, change *update[V]) {

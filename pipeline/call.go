@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/standin"
 )
 
 // A Call is one passage through a pipeline, as its policies see it. It is
@@ -28,7 +30,12 @@ func (c *Call) Attempts() int { return c.attempts }
 
 // HasFallback reports whether the caller has a second choice, as under [GetOr],
 // and so may prefer a refusal to a wait.
-func (c *Call) HasFallback() bool { return c.hasFallback }
+func (c *Call) HasFallback() bool {
+	if ready, said := standin.Ready(c.ctx); said {
+		return ready
+	}
+	return c.hasFallback
+}
 
 // Result returns where the call stands. It has meaning once a try has ended.
 func (c *Call) Result() Result { return c.result }

@@ -59,15 +59,28 @@ func (w workers[J]) start(j J) {
 		r := report[J]{job: j}
 		defer func() {
 			r.panicked = recover()
-			select {
-			case w.reports <- r:
-			case <-w.left:
+			if !w.deliver(r) {
 				w.dispose(p, r)
 			}
 		}()
 		j.run()
 		r.returned = true
 	}()
+}
+
+// deliver reports false if the caller has left.
+func (w workers[J]) deliver(r report[J]) bool {
+	select {
+	case w.reports <- r: // it is nearly always waiting, and this is far cheaper
+		return true
+	default:
+	}
+	select {
+	case w.reports <- r:
+		return true
+	case <-w.left:
+		return false
+	}
 }
 
 // take accepts a report, and repeats its panic on the caller's goroutine.
