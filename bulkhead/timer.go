@@ -51,7 +51,7 @@ func (t *timer) AttemptStarted(c *pipeline.Call, at time.Duration) pipeline.Tick
 
 func (t *timer) AttemptEnded(c *pipeline.Call, ticket pipeline.Ticket) {
 	result := c.Result()
-	if !c.Succeeded() && routing.DetourOf(c) == routing.AroundFault {
+	if !c.Succeeded() && routing.AtFaultyTarget(c) {
 		result = pipeline.Result{Health: pipeline.Inconclusive} // it says nothing of the load at the other targets
 	}
 	active, _ := t.slots.load()

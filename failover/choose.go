@@ -25,6 +25,13 @@ type journey struct {
 
 func (j *journey) tried(t *target) bool { return t == j.latest || slices.Contains(j.earlier, t) }
 
+func (j *journey) goTo(t *target) {
+	if j.latest != nil {
+		j.earlier = append(j.earlier, j.latest)
+	}
+	j.latest = t
+}
+
 // A stake is what would be lost if a call were made a probe, and failed.
 type stake uint8
 
@@ -38,38 +45,26 @@ func stakeOf(hint routing.Hint, mayNotRepeat bool) stake {
 	switch {
 	case mayNotRepeat:
 		return theCircuit
-	case hint == routing.Write:
+	case hint == routing.Write, hint == routing.Stay:
 		return theCall
 	}
 	return anAttempt
 }
 
-// A choice is the target for one attempt.
-type choice struct {
-	index int
-	// decision is empty for a routine choice.
-	decision string
-	changes  []change
-}
-
-func (f *Failover) choose(r *roster, j *journey, at stake) (c choice) {
-	if j.latest == nil && !f.unsettled.Load() && f.badNews.Load() < wary {
-		if r.spread {
-			c.index = f.leastBusy(r)
-		}
-		if t := r.targets[c.index]; t.monitor.Calm() || !t.monitor.Assess(0).Suspected {
-			j.latest = t
-			return c
-		}
+// chooseQuickly places a call's first attempt while all is well, with no lock.
+func (f *Failover) chooseQuickly(r *roster, j *journey) (index int, ok bool) {
+	if j.latest != nil || f.unsettled.Load() || f.badNews.Load() >= wary {
+		return 0, false
 	}
-	c.changes = f.update(func(_ *roster, now time.Duration) {
-		c.index, c.decision = f.chooseWithCare(r, j, at, now)
-	})
-	if j.latest != nil {
-		j.earlier = append(j.earlier, j.latest)
+	if r.spread {
+		index = f.leastBusy(r)
 	}
-	j.latest = r.targets[c.index]
-	return c
+	t := r.targets[index]
+	if !t.monitor.Calm() && t.monitor.Assess(0).Suspected {
+		return 0, false
+	}
+	j.latest = t
+	return index, true
 }
 
 func (f *Failover) leastBusy(r *roster) int {
@@ -99,6 +94,8 @@ const (
 	inReserve       // returning, or slow
 	doubted         // it has gone wrong since its last success
 	triedAgain      // by this call
+	mayBeBack       // set aside, but not tried lately, by this call or any
+	failsAgain      // tried by this call, and it has gone wrong twice in a row
 	lastResort      // set aside
 )
 
@@ -106,8 +103,12 @@ const (
 func (t *target) rank(j *journey, doubtsCount bool, now time.Duration) rank {
 	hasDoubt := (doubtsCount || t.state == Returning || !t.monitor.Calm()) && t.assess(now) && doubtsCount
 	switch {
+	case t.state == SetAside && j.latest != nil && !j.tried(t) && t.mayBeBack(now):
+		return mayBeBack
 	case t.state == SetAside:
 		return lastResort
+	case j.tried(t) && t.badRun() >= 2:
+		return failsAgain
 	case j.tried(t):
 		return triedAgain
 	case hasDoubt:
@@ -126,9 +127,9 @@ func (f *Failover) chooseWithCare(r *roster, j *journey, at stake, now time.Dura
 	j.probing = false
 	index, rank := f.best(r, j, !isFirst || f.badNews.Load() >= wary, now)
 	switch {
-	case rank == lastResort:
+	case rank == lastResort, rank == mayBeBack:
 		decision = "last_resort"
-	case !isFirst && rank != triedAgain:
+	case !isFirst && rank < triedAgain:
 		decision = "moved"
 	case isFirst && at != theCircuit:
 		f.calls++
@@ -210,12 +211,12 @@ func (f *Failover) HasSpare(c *pipeline.Call) bool {
 	return slices.ContainsFunc(f.roster.Load().targets, (*target).isSpare)
 }
 
-func (t *target) isSpare() bool {
-	if t.state == SetAside {
-		return false
-	}
-	a := t.monitor.Assess(0)
-	return a.Failed+a.Overdue == 0
+func (t *target) isSpare() bool { return t.state != SetAside && t.badRun() == 0 }
+
+// MayMove is for retry, which obeys the Retry-After of a target that a call
+// cannot leave.
+func (f *Failover) MayMove(c *pipeline.Call) bool {
+	return routing.HintFor(c.Context(), f) != routing.Stay
 }
 
 // Detour is for retry and the bulkhead, which do not hold one target's failure

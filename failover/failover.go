@@ -122,22 +122,48 @@ func (f *Failover) Enter(c *pipeline.Call) (pipeline.Ticket, error) {
 		return 0, nil
 	}
 	r := f.roster.Load()
-	at := stakeOf(hint, f.unsettled.Load() && !c.MayRepeat())
-	var chosen choice
-	pipeline.Shared(c, func(j *journey) { chosen = f.choose(r, j, at) })
-	t, name := r.targets[chosen.index], slog.String("target", r.names[chosen.index])
-	if chosen.changes != nil {
-		f.announce(c, chosen.changes)
+	index, routine := 0, false
+	pipeline.Shared(c, func(j *journey) { index, routine = f.chooseQuickly(r, j) })
+	if !routine {
+		return f.enterWithCare(c, hint), nil
 	}
-	if chosen.decision == "" {
-		c.Admit(name)
+	c.Admit(slog.String("target", r.names[index]))
+	return r.targets[index].take(c, index), nil
+}
+
+// enterWithCare is for a call's later attempts, and for times of trouble.
+func (f *Failover) enterWithCare(c *pipeline.Call, hint routing.Hint) pipeline.Ticket {
+	at := stakeOf(hint, !c.MayRepeat())
+	var (
+		chosen         *target
+		index          int
+		name, decision string
+		changes        []change
+	)
+	pipeline.Shared(c, func(j *journey) {
+		changes = f.update(func(r *roster, now time.Duration) {
+			if hint != routing.Stay || j.latest == nil {
+				index, decision = f.chooseWithCare(r, j, at, now)
+				j.goTo(r.targets[index])
+			}
+			chosen, name = j.latest, j.latest.name
+		})
+	})
+	if f.announce(c, changes); decision == "" {
+		c.Admit(slog.String("target", name))
 	} else {
-		c.Report(chosen.decision, name)
+		c.Report(decision, slog.String("target", name))
 	}
+	return chosen.take(c, index)
+}
+
+// take makes t the target of the call's next attempt. The ticket has t's id, and
+// the index at which to look for it first.
+func (t *target) take(c *pipeline.Call, index int) pipeline.Ticket {
 	t.inFlight.Add(1)
 	c.WithValue(targetKey{}, t)
 	c.Follow(t)
-	return r.ticket(chosen.index), nil
+	return pipeline.Ticket(t.id*maxTargets + int64(index))
 }
 
 // HoldsUntilWorkEnds implements [pipeline.Holder]: an open body is in flight.

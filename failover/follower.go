@@ -1,8 +1,10 @@
 package failover
 
 import (
+	"errors"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -18,6 +20,9 @@ func (t *target) AttemptEnded(c *pipeline.Call, ticket pipeline.Ticket) {
 	if result.Provisional {
 		pipeline.Shared(c, func(j *journey) { j.bodyStart = started })
 	}
+	if result.Health == pipeline.Inconclusive && isThrottled(result.Err) {
+		result.Health = pipeline.Unhealthy
+	}
 	switch {
 	case t.monitor.Ended(started, &result):
 		t.noteSuccess(c, result.Waited)
@@ -30,6 +35,13 @@ func (t *target) AttemptEnded(c *pipeline.Call, ticket pipeline.Ticket) {
 		t.noteFailure(c)
 	}
 	f.reviewIfDue(c, started+result.Waited)
+}
+
+// isThrottled reports whether a target asked for fewer calls. That is no outage
+// to a breaker, but another target may have room.
+func isThrottled(err error) bool {
+	_, askedToWait := pipeline.RetryDelay(err)
+	return askedToWait && !errors.Is(err, pipeline.ErrRejected) || errors.Is(err, routing.ErrThrottled)
 }
 
 func (t *target) BeforeNextTry(*pipeline.Call, pipeline.Ticket) error { return nil }

@@ -227,3 +227,38 @@ func TestHarmlessTrafficSetsNothingAside(t *testing.T) {
 		})
 	}
 }
+
+func TestARollingRestartLosesNoCall(t *testing.T) {
+	for name, spread := range map[string]bool{"in order": false, "spread": true} {
+		testkit.Virtually(t, name, func(t *testing.T) {
+			s := newScene(t, config("abc", spread), guarded()...)
+			s.calls(15)
+			for _, restarting := range "abcabcabc" {
+				s.set("abc", well)
+				s.set(string(restarting), dead)
+				for range 9 { // too few for a probe
+					testkit.Is(t, s.call())
+					time.Sleep(time.Second / 3)
+				}
+			}
+		})
+	}
+}
+
+func TestATargetThatAsksEveryCallToWaitIsSetAside(t *testing.T) {
+	wait := pipeline.RetryAfter(pipeline.Uncounted(errBadKey), time.Minute)
+	testkit.Virtually(t, "every call", func(t *testing.T) {
+		s := newScene(t, config("ab", false), unretried()...)
+		s.set("a", testkit.After(usual, wait))
+		testkit.Equal(t, "visits", s.calls(9), "aaaabbbbb")
+	})
+	testkit.Virtually(t, "but not only some", func(t *testing.T) {
+		s := newScene(t, config("ab", false), unretried()...)
+		for range 20 {
+			s.set("a", testkit.After(usual, wait))
+			testkit.Equal(t, "visits", s.calls(2), "aa")
+			s.set("a", well)
+			testkit.Equal(t, "visits", s.calls(1), "a")
+		}
+	})
+}

@@ -51,11 +51,6 @@ func (f *Failover) configure(c Config) {
 	f.noteSettled()
 }
 
-// ticket has a target's id, and its index, which only a reload can change.
-func (r *roster) ticket(index int) pipeline.Ticket {
-	return pipeline.Ticket(r.targets[index].id*maxTargets + int64(index))
-}
-
 // holderOf returns a ticket's target, or nil if it has none or that has gone.
 func (r *roster) holderOf(ticket pipeline.Ticket) *target {
 	id, index := int64(ticket/maxTargets), int(ticket%maxTargets)

@@ -89,6 +89,12 @@ func (t *target) assess(now time.Duration) (doubted bool) {
 	return a.Failed+a.Overdue > 0
 }
 
+// badRun counts the attempts that have failed or are overdue since the last success.
+func (t *target) badRun() int {
+	a := t.monitor.Assess(0)
+	return a.Failed + a.Overdue
+}
+
 func (t *target) setAside(now time.Duration, a health.Assessment) {
 	cause := CauseFailing
 	if a.Failed < a.Overdue {
@@ -155,6 +161,12 @@ func (t *target) takesProbe(now time.Duration, isWrite bool) bool {
 		t.dueAt = now
 	}
 	return !isWrite || t.state == Slow || now-t.dueAt >= writesWait
+}
+
+// mayBeBack reports whether what is known of a target that is set aside is old
+// enough for a retry, with nowhere better to go, to try it.
+func (t *target) mayBeBack(now time.Duration) bool {
+	return t.inFlight.Load() == 0 && now-t.lastSent >= health.ProbeWait(t.lastSent-t.since, 0)
 }
 
 func (t *target) probeIsDue(now time.Duration) bool {

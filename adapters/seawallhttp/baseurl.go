@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +50,16 @@ func (b *baseURL) covers(u *url.URL) bool {
 	}
 	rest, ok := strings.CutPrefix(u.EscapedPath(), b.path)
 	return ok && (rest == "" || rest[0] == '/')
+}
+
+// climbsOut reports whether the ".." in u's path, which b covers, lead out of b's.
+// net/http sends them as they are, and many servers follow them.
+func (b *baseURL) climbsOut(u *url.URL) bool {
+	if !strings.Contains(u.Path, "..") {
+		return false
+	}
+	rest, _ := url.PathUnescape(strings.TrimPrefix(u.EscapedPath(), b.path))
+	return strings.HasPrefix(path.Clean("./"+rest)+"/", "../")
 }
 
 func (b *baseURL) hasCredentials() bool { return b.authorization != "" || len(b.query) > 0 }

@@ -30,6 +30,8 @@ type call struct {
 	addressed *baseURL
 	// redirected is whether it follows a target's redirect to itself.
 	redirected bool
+	// sticky is whether only a target that has seen it can tell a repeat.
+	sticky bool
 	// mayHaveRun counts the attempts sent, less those known to have done nothing.
 	mayHaveRun atomic.Int32
 
@@ -75,7 +77,7 @@ func (t *transport) call(p *pipeline.Pipeline, req *http.Request) (*http.Respons
 }
 
 func (c *call) open(ctx context.Context, p *pipeline.Pipeline) (*exchange, func(error), error) {
-	if !c.repeatable || c.sdkRetry || !p.Races() {
+	if !c.repeatable || c.sdkRetry || c.sticky || !p.Races() {
 		return pipeline.Open(ctx, p, c.attempt)
 	}
 	// A loser may read the request after the caller has taken it back.

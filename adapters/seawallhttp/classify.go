@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/adapters/internal/mark"
+	"github.com/seawall-go/seawall/internal/routing"
 	"github.com/seawall-go/seawall/pipeline"
 )
 
@@ -27,6 +28,11 @@ func (e *StatusError) Error() string {
 
 // ErrorType returns the code, such as "503", for [pipeline.ErrorType].
 func (e *StatusError) ErrorType() string { return strconv.Itoa(e.Code) }
+
+// Is lets failover tell a 429 from other errors that are not counted.
+func (e *StatusError) Is(target error) bool {
+	return target == routing.ErrThrottled && e.Code == http.StatusTooManyRequests //nolint:errorlint // as errors.Is asks
+}
 
 func classOfStatus(code int) pipeline.Class {
 	switch code {

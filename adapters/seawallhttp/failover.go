@@ -25,13 +25,24 @@ func (c *call) planRoute(ctx context.Context, p *pipeline.Pipeline) context.Cont
 	} else if target, covers := c.targetAt(f, c.request.URL); covers {
 		c.addressed = target
 	}
+	c.sticky = c.addressed != nil && !c.sharedKeys && reliesOnKey(c.request)
+	if hint := c.Hint(); hint == routing.Bypass || c.sticky || hint == routing.Write && !f.Idle() {
+		return routing.WithHint(ctx, f, c)
+	}
+	return ctx // which saves an allocation
+}
+
+// Hint implements [routing.Hinter].
+func (c *call) Hint() routing.Hint {
 	switch {
 	case c.addressed == nil:
-		return routing.WithHint(ctx, f, routing.Bypass)
-	case (!c.repeatable || c.sdkRetry) && !f.Idle():
-		return routing.WithHint(ctx, f, routing.Write)
+		return routing.Bypass
+	case c.sticky && c.mayHaveRun.Load() > 0:
+		return routing.Stay
+	case c.sticky, !c.repeatable, c.sdkRetry:
+		return routing.Write
 	}
-	return ctx
+	return 0
 }
 
 // targetAt returns the target with the longest path that covers u or, failing
@@ -40,7 +51,7 @@ func (t *transport) targetAt(f *failover.Failover, u *url.URL) (best *baseURL, c
 	for target := range f.Targets() {
 		switch b := t.baseURLs.of(target); {
 		case b == nil || u == nil || u.Opaque != "" || !b.isOriginOf(u):
-		case b.covers(u) && (!covers || len(b.path) > len(best.path)):
+		case b.covers(u) && !b.climbsOut(u) && (!covers || len(b.path) > len(best.path)):
 			best, covers = b, true
 		case best == nil:
 			best = b
@@ -73,8 +84,8 @@ func (c *call) answeredBy(x *exchange, req *http.Request) *http.Request {
 	if !c.usesTargets() || x.response.StatusCode/100 != 3 || x.response.Header["Location"] == nil {
 		return req
 	}
-	sent := *req
-	sent.URL = x.request.URL
+	sent, u := *req, *x.request.URL
+	sent.URL, u.RawQuery = &u, req.URL.RawQuery // a target's query would show in http.Client's errors
 	return &sent
 }
 
@@ -90,7 +101,7 @@ func (c *call) followRedirect(f *failover.Failover) {
 	}
 	from, _ := c.targetAt(f, req.URL)
 	to, _ := c.targetAt(f, earlier.Request.URL)
-	if from == nil || to == nil {
+	if _, wasRouted := c.targetAt(f, firstHop(req).URL); from == nil || to == nil || !wasRouted {
 		return
 	}
 	u := req.URL
@@ -100,4 +111,11 @@ func (c *call) followRedirect(f *failover.Failover) {
 	if to.isOriginOf(u) {
 		c.request, c.redirected = to.readdress(req, from, u), true
 	}
+}
+
+func firstHop(req *http.Request) *http.Request {
+	for req.Response != nil && req.Response.Request != nil {
+		req = req.Response.Request
+	}
+	return req
 }

@@ -166,6 +166,79 @@ func TestAWriteMovesOnlyIfItNeverLeft(t *testing.T) {
 	testkit.Equal(t, "with a bad certificate", post(refusing(t, nil), untrusted.URL), "b / pay")
 }
 
+func TestAKeyedWriteStaysWhereItMayHaveRun(t *testing.T) {
+	keyed := func(r *http.Request) { r.Header.Set("Idempotency-Key", "7") }
+	a, b := newReplica(t, "a"), newReplica(t, "b")
+	post := func(base http.RoundTripper, more ...pipeline.Policy) string {
+		return clientOver(t, base, inOrder(a.URL, b.URL), more...).ask("POST", a.URL, "pay", keyed)
+	}
+	for want, fault := range map[string]http.HandlerFunc{"503 down": answer(503, "down"), "error": hangUp} {
+		a.does(fault)
+		testkit.Equal(t, "after it left", post(refusing(t, nil)), want)
+	}
+	testkit.Equal(t, "attempts at a", a.hits.Load(), 6)
+	a.does(answer(503, "later", "Retry-After", "3600"))
+	testkit.Equal(t, "when asked to wait", post(refusing(t, nil)), "503 later")
+	a.does(after(30*time.Millisecond, answer(200, "slow")))
+	testkit.Equal(t, "under a hedge", post(refusing(t, nil), hedge.New(hedge.Config{Delay: time.Millisecond})), "slow")
+	testkit.Equal(t, "attempts at a, and at b", [2]int32{a.hits.Load(), b.hits.Load()}, [2]int32{8, 0})
+
+	testkit.Equal(t, "with no connection", post(refusing(t, a)), "b / pay")
+	a.does(answer(429, ""))
+	testkit.Equal(t, "after a 429", post(refusing(t, nil)), "b / pay")
+
+	a.does(answer(503, "down"))
+	p := testkit.Build(t, policies.Standard("replicas").Use(failover.New(inOrder(a.URL, b.URL))))
+	sharing := failoverClient{Client: &http.Client{Transport: seawallhttp.NewTransport(p, refusing(t, nil), seawallhttp.WithSharedIdempotencyKeys())}, t: t}
+	testkit.Equal(t, "with shared keys", sharing.ask("POST", a.URL, "pay", keyed), "b / pay")
+}
+
+func TestAKeyedWriteStaysThroughAReload(t *testing.T) {
+	a, b := newReplica(t, "a"), newReplica(t, "b")
+	client := clientOver(t, refusing(t, nil), inOrder(a.URL, b.URL))
+	a.does(func(w http.ResponseWriter, _ *http.Request) {
+		client.policy.Reconfigure(failover.New(inOrder(b.URL)))
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	client.ask("POST", b.URL, "pay", func(r *http.Request) { r.Header.Set("Idempotency-Key", "7") })
+	testkit.Equal(t, "attempts at a, and at b", [2]int32{a.hits.Load(), b.hits.Load()}, [2]int32{3, 0})
+	testkit.Equal(t, "in flight at b", client.policy.Snapshot()[0].InFlight, 0)
+}
+
+func TestWritesLeaveATargetThatIsOutOfQuota(t *testing.T) {
+	a, b := newReplica(t, "a"), newReplica(t, "b")
+	a.does(answer(429, ""))
+	client := clientOver(t, refusing(t, nil), inOrder(a.URL, b.URL))
+	for range 14 {
+		client.ask("POST", a.URL, "pay")
+	}
+	testkit.Equal(t, "requests at a, and at b", [2]int32{a.hits.Load(), b.hits.Load()}, [2]int32{4, 10})
+}
+
+func TestATargetsCredentialsStayUnderItsPath(t *testing.T) {
+	a, b := newReplica(t, "a"), newReplica(t, "b")
+	client := clientOver(t, refusing(t, nil), inOrder(b.withUser("app:of-b")+"/api?key=of-b", a.URL+"/v1", a.URL+"/"))
+	for path, want := range map[string]string{
+		"/v1/x/../y":     "b /api/x/../y?key=of-b of-b",
+		"/v1/..y":        "b /api/..y?key=of-b of-b",
+		"/../admin":      "a /../admin",
+		"/%2e%2e/admin":  "a /%2e%2e/admin",
+		"/v1/x/../../..": "a /v1/x/../../..",
+	} {
+		testkit.Equal(t, path, client.ask("GET", a.URL+path, ""), want)
+	}
+	b.does(answer(302, "", "Location", "/moved"))
+	testkit.Equal(t, "the redirect of a request that was not routed", client.ask("GET", b.URL+"/public", ""), "b /moved")
+
+	b.does(answer(302, "", "Location", "http://%zz"))
+	if resp, err := client.Get(a.URL + "/v1/x"); err == nil {
+		_ = resp.Body.Close()
+		t.Error("a broken redirect was no error")
+	} else if strings.Contains(err.Error(), "of-b") {
+		t.Errorf("the error has a credential: %v", err)
+	}
+}
+
 func TestEachTargetGetsOnlyItsOwnCredentials(t *testing.T) {
 	a, b := newReplica(t, "a"), newReplica(t, "b")
 	first := a.withUser("app:of-a") + "?key=of-a"

@@ -21,7 +21,16 @@ func Idempotent(req *http.Request) bool {
 	if isSafe(req.Method) || isAWSRead(req.Header) {
 		return true
 	}
-	return (req.Method == http.MethodPut || req.Method == http.MethodDelete || hasKey(req)) && !hasPrecondition(req)
+	return (isPutOrDelete(req.Method) || hasKey(req)) && !hasPrecondition(req)
+}
+
+func isPutOrDelete(method string) bool {
+	return method == http.MethodPut || method == http.MethodDelete
+}
+
+// reliesOnKey reports whether req has a key, and a method that needs one.
+func reliesOnKey(req *http.Request) bool {
+	return !isSafe(req.Method) && !isPutOrDelete(req.Method) && hasKey(req)
 }
 
 // isSafe reports whether a method only reads.

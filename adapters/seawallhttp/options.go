@@ -16,6 +16,7 @@ type options struct {
 	classify   func(*http.Response, error) pipeline.Class
 	quiet      func(*http.Response) bool
 	routes     *routes
+	sharedKeys bool
 }
 
 func newOptions(opts []Option) options {
@@ -42,6 +43,13 @@ func WithKey(key func(*http.Request) string) Option {
 // to send again after they may have run.
 func WithIdempotent(idempotent func(*http.Request) bool) Option {
 	return func(o *options) { o.idempotent = idempotent }
+}
+
+// WithSharedIdempotencyKeys says that the failover's targets know each other's
+// idempotency keys. A request that only its key makes safe to repeat may then
+// move, or be hedged, after it has left. By default it stays with its target.
+func WithSharedIdempotencyKeys() Option {
+	return func(o *options) { o.sharedKeys = true }
 }
 
 // WithClassifier decides what an attempt's response, or else its error, means.

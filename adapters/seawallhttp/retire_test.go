@@ -87,6 +87,33 @@ func TestADeadHTTP2ConnectionIsReplaced(t *testing.T) {
 	}
 }
 
+// A lateContext is what http.Client's Timeout can leave a transport with: the
+// request is cancelled at its deadline, but its context has yet to end.
+type lateContext struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func TestADeadlineIsEvidenceBeforeItsContextEnds(t *testing.T) {
+	inMemoryOver(t, http2, func(t *testing.T, r *rig) {
+		r.handler = ok
+		forget := r.afterChange(func(_ net.Conn, p []byte) (int, error) { return len(p), nil })
+		r.useOnly(timeout.Attempt(2 * time.Second))
+		r.expect(r.get(), 200, "ok")
+		forget()
+		failed := r.failures(10, 1100*time.Millisecond, func() *http.Request {
+			req := r.post().WithContext(lateContext{t.Context(), time.Now().Add(time.Second)})
+			cancel := make(chan struct{})
+			time.AfterFunc(time.Second, func() { close(cancel) })
+			req.Cancel = cancel //nolint:staticcheck // as http.Client does
+			return req
+		})
+		testkit.Equal(t, "failures", failed, 3)
+	})
+}
+
 func TestConnectionsToAnAddressThatHasMovedAreReplaced(t *testing.T) {
 	inMemory(t, func(t *testing.T, r *rig) {
 		type era struct{}
