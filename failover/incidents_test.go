@@ -233,7 +233,7 @@ func TestARollingRestartLosesNoCall(t *testing.T) {
 		testkit.Virtually(t, name, func(t *testing.T) {
 			s := newScene(t, config("abc", spread), guarded()...)
 			s.calls(15)
-			for _, restarting := range "abcabcabc" {
+			for _, restarting := range strings.Repeat("abc", 10) {
 				s.set("abc", well)
 				s.set(string(restarting), dead)
 				for range 9 { // too few for a probe

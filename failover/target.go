@@ -166,7 +166,7 @@ func (t *target) takesProbe(now time.Duration, isWrite bool) bool {
 // mayBeBack reports whether what is known of a target that is set aside is old
 // enough for a retry, with nowhere better to go, to try it.
 func (t *target) mayBeBack(now time.Duration) bool {
-	return t.inFlight.Load() == 0 && now-t.lastSent >= health.ProbeWait(t.lastSent-t.since, 0)
+	return t.inFlight.Load() == 0 && now-t.lastSent >= time.Second
 }
 
 func (t *target) probeIsDue(now time.Duration) bool {
