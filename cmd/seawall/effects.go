@@ -41,7 +41,7 @@ func (d definition) learnt() []string {
 		all = append(all, "the bulkhead's limit")
 	}
 	if get[bool](d, "breaker.adaptive") {
-		all = append(all, "when an answer is overdue")
+		all = append(all, "when an answer is overdue", "how many failures are usual")
 		if d.duration("breaker.open_for") == 0 {
 			all = append(all, "breaker.open_for")
 		}

@@ -241,7 +241,7 @@ func TestExplainTellsOfEffectsThatSettingsDoNotShow(t *testing.T) {
 	for _, c := range []struct{ with, without, want string }{
 		{"ratelimit: {per_second: 5}", "ratelimit: {per_second: 5, max_wait: 1s}", "refused at once"},
 		{"extends: standard, timeout: {total: 60s}", "extends: standard, timeout: {attempt: 20s, total: 60s}", "is cut at timeout.attempt, 10s (preset standard), though timeout.total is 1m0s"},
-		{"extends: standard", "extends: standard, breaker: {open_for: 3s}", "when an answer is overdue; breaker.open_for"},
+		{"extends: standard", "extends: standard, breaker: {open_for: 3s}", "when an answer is overdue; how many failures are usual; breaker.open_for"},
 		{"extends: standard", "extends: write", "only if its method is known to be idempotent"},
 		{"extends: standard", "extends: standard, idempotent: true", "A lost answer: not retried"},
 	} {

@@ -29,9 +29,10 @@ func (r *Report) WritePage(w io.Writer) error {
 type chart struct {
 	Columns, Height int
 	// From and Width place the incident itself.
-	From, Width float64
-	Ticks       []tick
-	Lanes       []lane
+	From  int
+	Width float64
+	Ticks []tick
+	Lanes []lane
 }
 
 // CallHeight is one call's share of the tallest column.
@@ -46,6 +47,8 @@ type lane struct {
 	Name  string
 	Costs []laneCost
 	Areas []area
+	// RecoveredAt is where the timeline ends early, in percent, or zero.
+	RecoveredAt int
 }
 
 type laneCost struct {
@@ -74,33 +77,43 @@ func calls(t incident.Tally) int { return t.Served + t.Held + t.Failed + t.Refus
 
 const (
 	mostColumns    = 120
-	callsPerColumn = 4 // fewer would draw only noise
+	callsPerColumn = 4  // fewer would draw only noise
+	roomForLabel   = 72 // percent of a lane, on a phone
 )
 
+// entriesOf returns a run's timeline, up to the last entry in which a call began.
+func entriesOf(run incident.Result) []incident.Tally {
+	entries := run.Timeline
+	for len(entries) > 0 && calls(entries[len(entries)-1]) == 0 {
+		entries = entries[:len(entries)-1]
+	}
+	return entries
+}
+
 func (r *Report) chartOf(o Outcome) chart {
-	entries := 1 // up to the last in which a call began
+	const leadIn = int(incident.LeadIn / incident.Interval)
+	entries := leadIn + int(o.runs[0].Setup.Lasts/incident.Interval) + 1
 	for _, run := range o.runs {
-		for i, t := range run.Timeline {
-			if calls(t) > 0 {
-				entries = max(entries, i+1)
+		entries = max(entries, len(entriesOf(run)))
+	}
+	merged := int(math.Ceil(max(float64(entries)/mostColumns, min(callsPerColumn/r.Rate/incident.Interval.Seconds(), 4))))
+	// The first few are left out, so that the incident starts with a column.
+	skipped, column := leadIn%merged, time.Duration(merged)*incident.Interval
+	c := chart{Columns: (entries - skipped + merged - 1) / merged, Height: 1, From: leadIn / merged, Width: o.Seconds / column.Seconds()}
+	c.Ticks = ticks(time.Duration(c.From)*column, time.Duration(c.Columns)*column)
+	for n, name := range []string{r.Pipeline, "standard", "no protection"} {
+		run, columns, end := o.runs[n], make([]incident.Tally, c.Columns), 0
+		for i, t := range entriesOf(run) {
+			if i >= skipped {
+				end = (i - skipped) / merged
+				columns[end].Add(t)
+				c.Height = max(c.Height, calls(columns[end]))
 			}
 		}
-	}
-	entries = max(entries, int((incident.LeadIn+o.runs[0].Setup.Lasts)/incident.Interval)+1)
-	merged := int(math.Ceil(max(float64(entries)/mostColumns, min(callsPerColumn/r.Rate/incident.Interval.Seconds(), 4))))
-	column := time.Duration(merged) * incident.Interval
-	c := chart{
-		Columns: (entries + merged - 1) / merged, Height: 1,
-		From: incident.LeadIn.Seconds() / column.Seconds(), Width: o.Seconds / column.Seconds(),
-	}
-	c.Ticks = ticks(time.Duration(c.Columns) * column)
-	for n, name := range []string{r.Pipeline, "standard", "no protection"} {
-		run, columns := o.runs[n], make([]incident.Tally, c.Columns)
-		for i, t := range run.Timeline[:min(entries, len(run.Timeline))] {
-			columns[i/merged].Add(t)
-			c.Height = max(c.Height, calls(columns[i/merged]))
-		}
 		l := lane{Name: name, Areas: stack(columns)}
+		if percent := 100 * (end + 1) / c.Columns; run.Recovered && percent <= roomForLabel {
+			l.RecoveredAt = max(percent, 1)
+		}
 		for _, cost := range costs {
 			l.Costs = append(l.Costs, laneCost{cost.name, figure(cost.of(run.Costs)), n == 0 && o.isWorse(cost.name)})
 		}
@@ -130,16 +143,16 @@ func stack(columns []incident.Tally) []area {
 }
 
 // ticks marks a few round times, counted from the incident's start.
-func ticks(span time.Duration) []tick {
+func ticks(leadIn, span time.Duration) []tick {
 	var step time.Duration
-	for _, seconds := range []time.Duration{1, 2, 5, 10, 20, 30, 60} {
-		if step = seconds * time.Second; span <= 6*step {
+	for _, seconds := range []int{1, 2, 5, 10, 20, 30, 60} {
+		if step = time.Duration(seconds) * time.Second; span <= 6*step {
 			break
 		}
 	}
 	var all []tick
-	for at := time.Duration(0); at+incident.LeadIn < span*95/100; at += step {
-		all = append(all, tick{math.Round(1000*float64(at+incident.LeadIn)/float64(span)) / 10, fmt.Sprintf("%.0f s", at.Seconds())})
+	for at := time.Duration(0); at+leadIn < span*90/100; at += step {
+		all = append(all, tick{math.Round(1000*float64(at+leadIn)/float64(span)) / 10, fmt.Sprintf("%.0f s", at.Seconds())})
 	}
 	return all
 }

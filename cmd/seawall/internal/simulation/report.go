@@ -131,7 +131,11 @@ func (r *Report) Verdict() string {
 // Evidence gives the figures behind one of o's findings.
 func (o Outcome) Evidence(f Finding) string {
 	c := costs[slices.Index(CostNames(), f.Cost)]
-	return fmt.Sprintf("%s: %s, or %s when replayed with that as in standard", f.Cost, figure(c.of(o.Costs)), figure(f.Mended))
+	setting := "setting"
+	if len(f.Causes) > 1 {
+		setting = "settings"
+	}
+	return fmt.Sprintf("%s %s; replayed with standard's %s instead, %s", f.Cost, figure(c.of(o.Costs)), setting, figure(f.Mended))
 }
 
 // Blame lists the causes.

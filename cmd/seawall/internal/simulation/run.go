@@ -20,9 +20,11 @@ import (
 // The limits of [Traffic]. Every call is really made, and one that waits holds
 // a goroutine, so these bound a run's time and memory.
 const (
-	MinRate, MaxRate       = 0.1, 2000
-	MinLatency, MaxLatency = 100 * time.Microsecond, time.Minute
-	maxInFlight            = 5000
+	MinRate     = 0.1
+	MaxRate     = 2000
+	MinLatency  = 100 * time.Microsecond
+	MaxLatency  = time.Minute
+	maxInFlight = 5000
 )
 
 const (
