@@ -85,7 +85,9 @@ func (c *call) answeredBy(x *exchange, req *http.Request) *http.Request {
 		return req
 	}
 	sent, u := *req, *x.request.URL
-	sent.URL, u.RawQuery = &u, req.URL.RawQuery // a target's query would show in http.Client's errors
+	if sent.URL = &u; u.RawQuery != req.URL.RawQuery {
+		u.RawQuery = "" // it has the target's own, which would show in http.Client's errors
+	}
 	return &sent
 }
 
@@ -99,9 +101,13 @@ func (c *call) followRedirect(f *failover.Failover) {
 	if err != nil || earlier.Request == nil {
 		return
 	}
+	if _, wasRouted := c.targetAt(f, firstHop(req).URL); !wasRouted {
+		return
+	}
 	from, _ := c.targetAt(f, req.URL)
 	to, _ := c.targetAt(f, earlier.Request.URL)
-	if _, wasRouted := c.targetAt(f, firstHop(req).URL); from == nil || to == nil || !wasRouted {
+	req = c.withoutFalseReferer(f, to)
+	if c.request = req; from == nil || to == nil {
 		return
 	}
 	u := req.URL
@@ -111,6 +117,19 @@ func (c *call) followRedirect(f *failover.Failover) {
 	if to.isOriginOf(u) {
 		c.request, c.redirected = to.readdress(req, from, u), true
 	}
+}
+
+// withoutFalseReferer returns the request, less a Referer that names another
+// target than the one that redirected it. http.Client takes that from its caller's
+// URL, whose path and query may hold the other target's key.
+func (c *call) withoutFalseReferer(f *failover.Failover, redirector *baseURL) *http.Request {
+	referer, _ := url.Parse(c.request.Referer())
+	if named, _ := c.targetAt(f, referer); named == nil || named == redirector {
+		return c.request
+	}
+	req := c.request.Clone(c.request.Context())
+	req.Header.Del("Referer")
+	return req
 }
 
 func firstHop(req *http.Request) *http.Request {

@@ -255,6 +255,23 @@ func TestEachTargetGetsOnlyItsOwnCredentials(t *testing.T) {
 	testkit.Equal(t, "swapped, after a redirect", get(a, b.withUser("app:of-b"), whole), "b /moved of-b")
 }
 
+func TestARefererTakesNoKeyToAnotherHost(t *testing.T) {
+	a, b, other := newReplica(t, "a"), newReplica(t, "b"), newReplica(t, "other")
+	other.does(func(w http.ResponseWriter, req *http.Request) { fmt.Fprint(w, "from ", req.Referer()) })
+	for _, location := range []string{"/next", b.URL + "/next", other.URL} {
+		b.does(func(w http.ResponseWriter, req *http.Request) {
+			if req.URL.Path == "/next" {
+				(*other.instead.Load())(w, req)
+			} else {
+				http.Redirect(w, req, location, http.StatusFound)
+			}
+		})
+		client := clientOver(t, refusing(t, a), inOrder(a.URL+"?key=of-a", b.URL))
+		testkit.Equal(t, location, client.ask("GET", a.URL+"/x?key=of-a", ""), "from ")
+		testkit.Equal(t, location+", addressed to b", client.ask("GET", b.URL+"/x", ""), "from "+b.URL+"/x")
+	}
+}
+
 func TestARedirectGoesWhereItWasAddressed(t *testing.T) {
 	a, b, other := newReplica(t, "a"), newReplica(t, "b"), newReplica(t, "other")
 	a.does(answer(503, "down"))
