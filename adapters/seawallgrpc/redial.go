@@ -1,6 +1,7 @@
 package seawallgrpc
 
 import (
+	"net/http"
 	"net/netip"
 	"net/url"
 	"runtime"
@@ -72,14 +73,28 @@ func hasFixedAddress(cc *grpc.ClientConn) bool {
 	if err != nil {
 		return false
 	}
+	address := strings.TrimPrefix(target.Path, "/")
 	switch target.Scheme {
-	case "passthrough", "unix", "unix-abstract":
+	case "unix", "unix-abstract":
 		return true
+	case "passthrough":
+		return !hasNamedProxy(address)
 	case "dns":
-		_, err := netip.ParseAddrPort(strings.TrimPrefix(target.Path, "/"))
-		return err == nil
+		_, err := netip.ParseAddrPort(address)
+		return err == nil && !hasNamedProxy(address)
 	}
 	return false
+}
+
+// hasNamedProxy reports whether the environment sends address through a proxy
+// that has a DNS name. The channel's addresses are then the proxy's.
+func hasNamedProxy(address string) bool {
+	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	if proxy == nil {
+		return false
+	}
+	_, err := netip.ParseAddr(proxy.Hostname())
+	return err != nil
 }
 
 // A redialPacer spaces out the redials of one channel.

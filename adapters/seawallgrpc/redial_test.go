@@ -3,6 +3,8 @@ package seawallgrpc_test
 import (
 	"context"
 	"net"
+	"os"
+	"os/exec"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -91,6 +93,28 @@ func moving() grpc.DialOption {
 func TestAChannelWhoseAddressesCanChangeKeepsItsOwnPace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, setup{target: "moving:///", dial: []grpc.DialOption{moving()}}, answers)
+		r.down.Store(true)
+		for range 50 {
+			_ = r.call(t.Context())
+			time.Sleep(10 * time.Millisecond)
+		}
+		testkit.Equal(t, "dials", r.dials.Load(), 1)
+	})
+}
+
+// gRPC resolves a proxy's name. The rig's own dialer keeps the test from using it.
+func TestAChannelBehindANamedProxyKeepsItsOwnPace(t *testing.T) {
+	const proxy = "http://proxy.invalid:3128"
+	if os.Getenv("HTTPS_PROXY") != proxy { // net/http reads it once in a process
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "HTTPS_PROXY="+proxy, "NO_PROXY=", "no_proxy=")
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, out)
+		}
+		return
+	}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, setup{target: "passthrough:///service", policies: []pipeline.Policy{neverOpens(), oneAttempt()}}, answers)
 		r.down.Store(true)
 		for range 50 {
 			_ = r.call(t.Context())

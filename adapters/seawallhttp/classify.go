@@ -31,7 +31,7 @@ func (e *StatusError) ErrorType() string { return strconv.Itoa(e.Code) }
 
 // Is lets failover tell a 429 from other errors that are not counted.
 func (e *StatusError) Is(target error) bool {
-	return target == routing.ErrThrottled && e.Code == http.StatusTooManyRequests //nolint:errorlint // as errors.Is asks
+	return target == routing.ErrThrottled && e.Code == http.StatusTooManyRequests
 }
 
 func classOfStatus(code int) pipeline.Class {
