@@ -54,9 +54,15 @@ func (s *series) outcomeAttributes(outcome pipeline.Outcome, err error) []metric
 }
 
 func (s *series) count(policy, decision string) {
-	entryFor(&s.decisions, policy, decision, func(policy, decision string) *counter {
-		return &counter{attrs: []metric.ObserveOption{s.with(keyPolicy.String(policy), keyDecision.String(validText(decision)))}}
-	}).n.Add(1)
+	c, ok := s.decisions.Find(policy, decision)
+	if !ok {
+		c = entryFor(&s.decisions, policy, decision, s.newCounter)
+	}
+	c.n.Add(1)
+}
+
+func (s *series) newCounter(policy, decision string) *counter {
+	return &counter{attrs: []metric.ObserveOption{s.with(keyPolicy.String(policy), keyDecision.String(validText(decision)))}}
 }
 
 func (s *series) observeCounts(o metric.Observer, decisions metric.Int64Observable) {

@@ -63,6 +63,9 @@ type lease struct {
 }
 
 func (l *lease) done(err error) {
+	if l.ended.Load() { // as when a body is closed after its end
+		return
+	}
 	if l.unwatch != nil {
 		l.unwatch()
 	}

@@ -31,8 +31,11 @@ func (x *exchange) deliver(req *http.Request) *http.Response {
 }
 
 func isUpgrade(resp *http.Response) bool {
+	if resp.StatusCode != http.StatusSwitchingProtocols {
+		return false
+	}
 	_, writable := resp.Body.(io.Writer)
-	return writable && resp.StatusCode == http.StatusSwitchingProtocols
+	return writable
 }
 
 // isEmpty reports whether the response is over, so that it need not be closed.
@@ -61,12 +64,19 @@ func (o *options) mayBeQuiet(x *exchange) bool {
 // isStream reports whether a response is of server-sent events, or of gRPC or
 // Connect messages.
 func isStream(h http.Header) bool {
-	return hasMediaPrefix(h, "text/event-stream") || isGRPC(h) || hasMediaPrefix(h, "application/connect+")
+	t := contentType(h)
+	return hasPrefixFold(t, "text/event-stream") || hasPrefixFold(t, grpcContentType) || hasPrefixFold(t, "application/connect+")
 }
 
-func hasMediaPrefix(h http.Header, prefix string) bool {
-	types := h["Content-Type"]
-	return len(types) > 0 && len(types[0]) >= len(prefix) && strings.EqualFold(types[0][:len(prefix)], prefix)
+func contentType(h http.Header) string {
+	if types := h["Content-Type"]; len(types) > 0 {
+		return types[0]
+	}
+	return ""
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 // A download is the body of the caller's response. It ends its exchange when it

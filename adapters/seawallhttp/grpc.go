@@ -8,9 +8,11 @@ import (
 	"github.com/seawall-go/seawall/pipeline"
 )
 
+const grpcContentType = "application/grpc"
+
 // isGRPC reports whether a response is gRPC or gRPC-Web, whose HTTP status is
 // 200 whatever became of the call.
-func isGRPC(h http.Header) bool { return hasMediaPrefix(h, "application/grpc") }
+func isGRPC(h http.Header) bool { return hasPrefixFold(contentType(h), grpcContentType) }
 
 // grpcFailure returns the marked error for the status in h, which is the headers
 // or the trailers of a gRPC response. It is nil for an answer, or no status.

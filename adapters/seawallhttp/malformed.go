@@ -62,7 +62,15 @@ func hasControlCharacter(req *http.Request) bool {
 // mayFailAsWritten reports whether req could have a flaw that HTTP/1 finds only
 // as it writes: in its length or trailers, or in a host that needs encoding.
 func mayFailAsWritten(req *http.Request) bool {
-	isForeign := func(r rune) bool { return r > unicode.MaxASCII }
 	return hasBody(req) || req.ContentLength != 0 ||
-		strings.ContainsFunc(req.Host, isForeign) || req.Host == "" && req.URL != nil && strings.ContainsFunc(req.URL.Host, isForeign)
+		!isASCII(req.Host) || req.Host == "" && req.URL != nil && !isASCII(req.URL.Host)
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] > unicode.MaxASCII {
+			return false
+		}
+	}
+	return true
 }
