@@ -30,6 +30,10 @@ func init() {
 		Row{"entry points", "Do", peers(doOp)},
 		Row{"entry points", "GetOr", peers(getOrOp)},
 		Row{"entry points", "Open, then done", peers(openOp)},
+		Row{"entry points", "Wait, then Do", []Contender{
+			{Seawall, func(tb testing.TB) Op { return waitOp(testkit.Build(tb, fourPolicies())) }},
+			{"Do alone", func(tb testing.TB) Op { return doOp(testkit.Build(tb, fourPolicies())) }},
+		}},
 		Row{"entry points", "GetOr, refused and falling back", []Contender{
 			{Seawall, func(tb testing.TB) Op {
 				circuit := breaker.New(breaker.Config{})
@@ -60,6 +64,16 @@ func doOp(p *pipeline.Pipeline) Op {
 			_, err := selectsOnDone(ctx)
 			return err
 		})
+	}
+}
+
+func waitOp(p *pipeline.Pipeline) Op {
+	do := doOp(p)
+	return func(ctx context.Context) error {
+		if err := p.Wait(ctx); err != nil {
+			return err
+		}
+		return do(ctx)
 	}
 }
 

@@ -22,7 +22,9 @@ func failoverRow(name string, spread bool) Row {
 			targets := failover.New(failover.Config{Targets: []string{"a", "b", "c", "d"}, Spread: spread})
 			return seawallOp(testkit.Build(tb, policies.Standard("bench").Use(targets)), readsTarget)
 		}},
-		{NoFailover, func(tb testing.TB) Op { return seawallOp(testkit.Build(tb, policies.Standard("bench")), ignoresContext) }},
+		{NoFailover, func(tb testing.TB) Op {
+			return seawallOp(testkit.Build(tb, policies.Standard("bench")), ignoresContext)
+		}},
 	}}
 }
 

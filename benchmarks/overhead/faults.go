@@ -45,9 +45,7 @@ func init() {
 		}},
 		{Assembled, func(tb testing.TB) Op { return refused(tb, assembledOp(permanent), gobreaker.ErrOpenState) }},
 		{Failsafe, func(tb testing.TB) Op {
-			circuit := failsafeBreaker[int]()
-			circuit.Open()
-			return failing(tb, failsafeOp(failsafeAround(circuit), fails), circuitbreaker.ErrOpen)
+			return failing(tb, failsafeOp(openFailsafe[int](), fails), circuitbreaker.ErrOpen)
 		}},
 	}}, Row{"faults", "a refusal by a full bulkhead, alone", []Contender{
 		{Seawall, func(tb testing.TB) Op {
@@ -94,11 +92,26 @@ func tirelessAssembled() stack {
 }
 
 func tirelessFailsafe(abortOn ...error) failsafe.Executor[int] {
-	return failsafeAround(circuitbreaker.NewBuilder[int]().WithFailureRateThreshold(1, math.MaxInt32, time.Hour).Build(), abortOn...)
+	return tirelessFailsafeWith(retrypolicy.NewBuilder[int]().AbortOnErrors(abortOn...))
 }
 
-func failsafeAround(circuit circuitbreaker.CircuitBreaker[int], abortOn ...error) failsafe.Executor[int] {
-	return failsafe.With[int](fsbulkhead.New[int](slots), circuit,
-		retrypolicy.NewBuilder[int]().WithMaxAttempts(attempts).AbortOnErrors(abortOn...).Build(),
-		fstimeout.New[int](attemptTimeout))
+func tirelessFailsafeWith[T any](retries retrypolicy.Builder[T]) failsafe.Executor[T] {
+	return failsafeAround(circuitbreaker.NewBuilder[T]().WithFailureRateThreshold(1, math.MaxInt32, time.Hour).Build(), retries)
+}
+
+func failsafeAround[T any](circuit circuitbreaker.CircuitBreaker[T], retries retrypolicy.Builder[T]) failsafe.Executor[T] {
+	return failsafe.With[T](fsbulkhead.New[T](slots), circuit, retries.WithMaxAttempts(attempts).Build(), fstimeout.New[T](attemptTimeout))
+}
+
+// openSeawall has four policies, and a circuit that failures have opened.
+func openSeawall(tb testing.TB) *pipeline.Pipeline {
+	p := testkit.Build(tb, fourPolicies())
+	testkit.Repeat(tb.Context(), p, 100, func(context.Context) error { return pipeline.NoRetry(errDown) })
+	return p
+}
+
+func openFailsafe[T any]() failsafe.Executor[T] {
+	circuit := failsafeBreaker[T]()
+	circuit.Open()
+	return failsafeAround(circuit, retrypolicy.NewBuilder[T]())
 }

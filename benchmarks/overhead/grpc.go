@@ -7,13 +7,16 @@ import (
 	"net"
 	"testing"
 
+	fsbulkhead "github.com/failsafe-go/failsafe-go/bulkhead"
 	"github.com/failsafe-go/failsafe-go/failsafegrpc"
+	fstimeout "github.com/failsafe-go/failsafe-go/timeout"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	pb "google.golang.org/grpc/interop/grpc_testing"
 
 	"github.com/seawall-go/seawall/adapters/seawallgrpc"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
+	"github.com/seawall-go/seawall/timeout"
 )
 
 func init() {
@@ -33,7 +36,7 @@ func init() {
 	}{{"loopback, 100 B", 100}, {"loopback, 1 MB", 1 << 20}} {
 		add(Row{"gRPC", size.name, []Contender{
 			{Seawall, func(tb testing.TB) Op { return grpcEchoOp(tb, size.bytes, seawall(tb)) }},
-			{"bare", func(tb testing.TB) Op { return grpcEchoOp(tb, size.bytes, nil) }},
+			{Bare, func(tb testing.TB) Op { return grpcEchoOp(tb, size.bytes, nil) }},
 			{WithTimeout, func(tb testing.TB) Op { return grpcEchoOp(tb, size.bytes, deadlineAlone) }},
 			{Failsafe, func(tb testing.TB) Op { return grpcEchoOp(tb, size.bytes, failsafe()) }},
 		}})
@@ -42,7 +45,14 @@ func init() {
 		{Seawall, func(tb testing.TB) Op {
 			return grpcStreamOp(tb, seawallgrpc.StreamClientInterceptor(testkit.Build(tb, fourPolicies())))
 		}},
-		{"bare", func(tb testing.TB) Op { return grpcStreamOp(tb, nil) }},
+		{Bare, func(tb testing.TB) Op { return grpcStreamOp(tb, nil) }},
+	}}, Row{"gRPC", "a server's bulkhead and timeout, no-op handler", []Contender{
+		{Seawall, func(tb testing.TB) Op {
+			return grpcServeOp(seawallgrpc.UnaryServerInterceptor(testkit.Build(tb, fourPolicies().Use(timeout.Total(attemptTimeout)))))
+		}},
+		{Failsafe, func(testing.TB) Op {
+			return grpcServeOp(failsafegrpc.NewUnaryServerInterceptor(fstimeout.New[*pb.SimpleResponse](attemptTimeout), fsbulkhead.New[*pb.SimpleResponse](slots)))
+		}},
 	}})
 }
 
@@ -79,7 +89,11 @@ func (grpcEcho) StreamingFromServer(r *pb.SimpleRequest, stream pb.BenchmarkServ
 // grpcEchoOp sends size bytes to a server over loopback, and gets them back.
 func grpcEchoOp(tb testing.TB, size int, intercept grpc.UnaryClientInterceptor) Op {
 	tb.Helper()
-	client, request := dialGRPCEcho(tb, grpc.WithUnaryInterceptor(intercept)), grpcRequest(size)
+	return grpcUnaryOp(dialGRPCEcho(tb, grpc.WithUnaryInterceptor(intercept)), size)
+}
+
+func grpcUnaryOp(client pb.BenchmarkServiceClient, size int) Op {
+	request := grpcRequest(size)
 	return func(ctx context.Context) error {
 		_, err := client.UnaryCall(ctx, request)
 		return err
@@ -107,26 +121,35 @@ func grpcRequest(size int) *pb.SimpleRequest {
 	return &pb.SimpleRequest{Payload: &pb.Payload{Body: make([]byte, size)}}
 }
 
-func dialGRPCEcho(tb testing.TB, interceptor grpc.DialOption) pb.BenchmarkServiceClient {
-	tb.Helper()
+func serveGRPCEcho(tb testing.TB, options ...grpc.ServerOption) (addr string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	server := grpc.NewServer()
+	testkit.Is(tb, err)
+	server := grpc.NewServer(options...)
 	pb.RegisterBenchmarkServiceServer(server, grpcEcho{})
 	go func() { _ = server.Serve(listener) }()
 	tb.Cleanup(server.Stop)
+	return listener.Addr().String()
+}
 
-	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), interceptor)
-	if err != nil {
-		tb.Fatal(err)
-	}
+func dialGRPC(tb testing.TB, addr string, interceptor grpc.DialOption) pb.BenchmarkServiceClient {
+	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()), interceptor)
+	testkit.Is(tb, err)
 	tb.Cleanup(func() { conn.Close() })
+	return pb.NewBenchmarkServiceClient(conn)
+}
 
-	client := pb.NewBenchmarkServiceClient(conn)
-	if _, err := client.UnaryCall(tb.Context(), grpcRequest(0)); err != nil { // connects
-		tb.Fatal(err)
-	}
+// dialGRPCEcho returns a client that is already connected.
+func dialGRPCEcho(tb testing.TB, interceptor grpc.DialOption) pb.BenchmarkServiceClient {
+	client := dialGRPC(tb, serveGRPCEcho(tb), interceptor)
+	testkit.Is(tb, grpcUnaryOp(client, 0)(tb.Context()))
 	return client
+}
+
+func grpcServeOp(intercept grpc.UnaryServerInterceptor) Op {
+	request, reply := new(pb.SimpleRequest), new(pb.SimpleResponse)
+	info := &grpc.UnaryServerInfo{FullMethod: pb.BenchmarkService_UnaryCall_FullMethodName}
+	return func(ctx context.Context) error {
+		_, err := intercept(ctx, request, info, func(context.Context, any) (any, error) { return reply, nil })
+		return err
+	}
 }

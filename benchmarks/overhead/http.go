@@ -31,17 +31,21 @@ var httpStacks = []struct {
 	{Seawall, func(tb testing.TB, base http.RoundTripper) http.RoundTripper {
 		return seawallhttp.NewTransport(testkit.Build(tb, fourPolicies()), base)
 	}},
-	{"bare", func(_ testing.TB, base http.RoundTripper) http.RoundTripper { return base }},
+	{Bare, func(_ testing.TB, base http.RoundTripper) http.RoundTripper { return base }},
 	{WithTimeout, func(_ testing.TB, base http.RoundTripper) http.RoundTripper { return timedTransport{base} }},
 	{Failsafe, func(_ testing.TB, base http.RoundTripper) http.RoundTripper {
 		return failsafehttp.NewRoundTripperWithExecutor(base, failsafeFour[*http.Response]())
 	}},
 	// It has only retry, of the four policies.
-	{"go-retryablehttp", func(_ testing.TB, base http.RoundTripper) http.RoundTripper {
-		client := retryablehttp.NewClient()
-		client.HTTPClient, client.RetryMax, client.Logger = &http.Client{Transport: base}, attempts-1, nil
-		return &retryablehttp.RoundTripper{Client: client}
+	{Retryable, func(_ testing.TB, base http.RoundTripper) http.RoundTripper {
+		return &retryablehttp.RoundTripper{Client: retryableClient(base)}
 	}},
+}
+
+func retryableClient(base http.RoundTripper) *retryablehttp.Client {
+	client := retryablehttp.NewClient()
+	client.HTTPClient, client.RetryMax, client.Logger = &http.Client{Transport: base}, attempts-1, nil
+	return client
 }
 
 func init() {
@@ -163,13 +167,14 @@ func httpFetch(do func(*http.Request) (*http.Response, error), req *http.Request
 // httpNoOp leaves out the network and http.Client, to time the transport alone.
 func httpNoOp(size int64) func(testing.TB, httpStack) Op {
 	return func(tb testing.TB, stack httpStack) Op {
-		transport := stack(tb, cannedTransport(make([]byte, size)))
-		req, err := http.NewRequest(http.MethodGet, "http://bench.test/", nil)
-		if err != nil {
-			tb.Fatal(err)
-		}
-		return func(ctx context.Context) error { return httpFetch(transport.RoundTrip, req.WithContext(ctx), size) }
+		return httpGetOp(tb, stack(tb, cannedTransport(make([]byte, size))), cannedURL, size)
 	}
+}
+
+func httpGetOp(tb testing.TB, transport http.RoundTripper, url string, want int64) Op {
+	req, err := http.NewRequest(http.MethodGet, url, nil)
+	testkit.Is(tb, err)
+	return func(ctx context.Context) error { return httpFetch(transport.RoundTrip, req.WithContext(ctx), want) }
 }
 
 // A timedTransport is the least that a timeout can be: a deadline that lasts
@@ -196,6 +201,9 @@ func (b cancellingBody) Close() error {
 	defer b.cancel()
 	return b.ReadCloser.Close()
 }
+
+// cannedURL is never dialled.
+const cannedURL = "http://bench.test/orders/7"
 
 // A cannedTransport answers every request with itself, at once.
 type cannedTransport []byte

@@ -35,7 +35,9 @@ const (
 	Assembled   = "assembled"
 	Failsafe    = "failsafe-go"
 	Gobreaker   = "gobreaker"
+	Retryable   = "go-retryablehttp"
 	WithTimeout = "WithTimeout"
+	Bare        = "bare"
 )
 
 var rows []Row

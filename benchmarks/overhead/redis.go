@@ -13,24 +13,41 @@ import (
 	"github.com/seawall-go/seawall/adapters/seawallredis"
 	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/fleettest"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
+	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )
 
 func init() {
+	standard := func() *pipeline.Builder { return policies.Standard("bench") }
 	for _, job := range []struct {
-		name string
-		op   func(testing.TB, redis.UniversalClient) Op
+		name     string
+		op       func(testing.TB, redis.UniversalClient) Op
+		policies func() *pipeline.Builder
 	}{
-		{"GET, 100 B", redisGetOp(100)},
-		{"GET, 1 MB", redisGetOp(1 << 20)},
-		{"GET, a miss", redisMissOp},
-		{"a pipeline of 100 INCRs", redisPipelineOp},
+		{"GET, 100 B", redisGetOp(100), standard},
+		// Standard would shed a crowd that queues for the pool.
+		{"GET, 100 B, four policies", redisGetOp(100), fourPolicies},
+		{"GET, 1 MB", redisGetOp(1 << 20), standard},
+		{"GET, a miss", redisMissOp, standard},
+		{"a pipeline of 100 INCRs", redisPipelineOp, standard},
 	} {
 		add(Row{"Redis over loopback", job.name, []Contender{
-			{Seawall, func(tb testing.TB) Op { return job.op(tb, protectedRedis(tb)) }},
-			{"bare", func(tb testing.TB) Op { return job.op(tb, loopbackRedis(tb)) }},
+			{Seawall, func(tb testing.TB) Op { return job.op(tb, protectedRedis(tb, job.policies())) }},
+			{Bare, func(tb testing.TB) Op { return job.op(tb, loopbackRedis(tb)) }},
 		}})
 	}
+}
+
+// sharedRedis serves the contenders that are alive together, so that no
+// difference between two servers is timed.
+var sharedRedis string
+
+func redisAddr(tb testing.TB) string {
+	if sharedRedis == "" {
+		sharedRedis = startRedis(tb)
+		tb.Cleanup(func() { sharedRedis = "" })
+	}
+	return sharedRedis
 }
 
 // startRedis starts a redis-server if one is on PATH, and else a miniredis.
@@ -42,14 +59,14 @@ func startRedis(tb testing.TB) (addr string) {
 }
 
 func loopbackRedis(tb testing.TB) redis.UniversalClient {
-	client := redis.NewClient(&redis.Options{Addr: startRedis(tb)})
+	client := redis.NewClient(&redis.Options{Addr: redisAddr(tb)})
 	tb.Cleanup(func() { client.Close() })
 	return client
 }
 
-func protectedRedis(tb testing.TB) redis.UniversalClient {
-	p := testkit.Build(tb, policies.Standard("bench"))
-	client := seawallredis.NewClient(p, &redis.UniversalOptions{Addrs: []string{startRedis(tb)}})
+func protectedRedis(tb testing.TB, b *pipeline.Builder) redis.UniversalClient {
+	p := testkit.Build(tb, b)
+	client := seawallredis.NewClient(p, &redis.UniversalOptions{Addrs: []string{redisAddr(tb)}})
 	tb.Cleanup(func() { client.Close() })
 	return client
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -23,8 +24,42 @@ func init() {
 			{Seawall, func(tb testing.TB) Op {
 				return queryOp(tb, seawallsql.OpenDB(testkit.Build(tb, fourPolicies()), postgres(tb)), size.rows)
 			}},
-			{"bare", func(tb testing.TB) Op { return queryOp(tb, sql.OpenDB(postgres(tb)), size.rows) }},
+			{Bare, func(tb testing.TB) Op { return queryOp(tb, sql.OpenDB(postgres(tb)), size.rows) }},
 		}})
+	}
+	add(Row{"SQL", "loopback, a transaction of one statement", []Contender{
+		{Seawall, func(tb testing.TB) Op {
+			db := pooled(tb, seawallsql.OpenDB(testkit.Build(tb, fourPolicies()), postgres(tb)))
+			return func(ctx context.Context) error { return seawallsql.Transact(ctx, db, nil, oneStatement) }
+		}},
+		{Bare, func(tb testing.TB) Op { return transactionOp(pooled(tb, sql.OpenDB(postgres(tb)))) }},
+	}})
+}
+
+// pooled keeps a crowd of callers within the server's limit on connections.
+func pooled(tb testing.TB, db *sql.DB) *sql.DB {
+	const connections = 8
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	tb.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func oneStatement(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, "SELECT $1::int", 1)
+	return err
+}
+
+func transactionOp(db *sql.DB) Op {
+	return func(ctx context.Context) error {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := oneStatement(ctx, tx); err != nil {
+			return errors.Join(err, tx.Rollback())
+		}
+		return tx.Commit()
 	}
 }
 
@@ -49,7 +84,7 @@ func postgres(tb testing.TB) driver.Connector {
 
 // queryOp reads rows that hold nothing to allocate, from no table.
 func queryOp(tb testing.TB, db *sql.DB, n int) Op {
-	tb.Cleanup(func() { _ = db.Close() })
+	db = pooled(tb, db)
 	return func(ctx context.Context) error {
 		rows, err := db.QueryContext(ctx, "SELECT true FROM generate_series(1, $1::int)", n)
 		if err != nil {

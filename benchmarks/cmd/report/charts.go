@@ -2,7 +2,6 @@ package main
 
 import (
 	"image/color"
-	"os"
 	"slices"
 	"strings"
 
@@ -28,13 +27,13 @@ type bar struct {
 	label string
 }
 
-func overheadPanels(rows []timedRow) []panel {
+func overheadPanels(rows timedRows) []panel {
 	var panels []panel
 	for _, row := range rows {
-		if row.group == "four policies" {
-			p := panel{title: "Four policies; the function " + row.name}
-			for _, m := range row.timings {
-				p.bars = append(p.bars, bar{strings.Replace(m.contender, overhead.WithTimeout, "WithTimeout alone", 1), m.median(), nanoseconds(m.median())})
+		if row.Group == "four policies" {
+			p := panel{title: "Four policies; the function " + row.Name}
+			for _, m := range row.Timings {
+				p.bars = append(p.bars, bar{strings.Replace(m.Contender, overhead.WithTimeout, "WithTimeout alone", 1), m.median(), nanoseconds(m.median())})
 			}
 			panels = append(panels, p)
 		}
@@ -82,7 +81,7 @@ func writeSVG(path string, width, height vg.Length, paint func(draw.Canvas)) err
 	}
 	// Few readers have Liberation Sans. Arial has the same widths.
 	text := strings.ReplaceAll(svg.String(), "font-family:Liberation Sans", "font-family:Liberation Sans,Arial,sans-serif")
-	return os.WriteFile(path, []byte(text), 0o644)
+	return writeFile(path, text)
 }
 
 func (p panel) plot() (*plot.Plot, error) {

@@ -15,22 +15,21 @@ import (
 	"github.com/seawall-go/seawall/benchmarks/outcomes"
 )
 
-const costChart = "outages.svg"
-
 // writeCostChart draws the three costs side by side, with a row for each
 // contender, from the fewest calls lost to the most.
-func writeCostChart(path string, runs outcomes.Runs) error {
+func writeCostChart(path string, played *incidents) error {
 	type row struct {
 		name  string
 		costs [3]float64
 	}
 	var rows []row
 	var longest [3]float64
-	for _, c := range outcomes.Contenders() {
+	totals := played.totals()
+	for _, c := range played.Contenders {
 		if c.Key == outcomes.Classic.Key {
 			continue
 		}
-		total := runs.Of(c).Total()
+		total := totals[c.Key]
 		rows = append(rows, row{c.Name, [3]float64{total.Lost, total.Waited, total.Wasted}})
 		for i, cost := range rows[len(rows)-1].costs {
 			longest[i] = max(longest[i], cost)

@@ -1,38 +1,49 @@
 package main
 
 import (
+	"fmt"
 	"strconv"
-	"testing"
+	"time"
 
-	"github.com/seawall-go/seawall/benchmarks/overhead"
 	"github.com/seawall-go/seawall/benchmarks/toolbox"
 )
 
-func failoverTable(t *testing.T) table {
+func failoverTable(hosts []toolbox.FailoverResult) table {
 	rows := table{{"One host is", "Hosts are chosen", "Calls lost", "Its share of calls", "p99", "Its share is back after"}}
-	for _, fault := range []toolbox.HostFault{toolbox.HostDead, toolbox.HostHung, toolbox.HostSlow} {
-		r := toolbox.Failover(t, fault)
+	for _, r := range hosts {
 		add := func(label, name string, run toolbox.FailoverRun) {
-			back := "never"
-			if run.Back {
-				back = duration(run.BackAfter)
-			}
-			rows.add(label, name, strconv.Itoa(run.Lost), percent(run.Share), duration(run.P99), back)
+			rows.add(label, name, strconv.Itoa(run.Lost), percent(run.Share), duration(run.P99), backAfter(run))
 		}
-		add(string(fault), "round-robin, with retries", r.RoundRobin)
+		add(string(r.Fault), "round-robin, with retries", r.RoundRobin)
 		add("", "by failover, with `Spread`", r.Spread)
 		add("", "by failover, in order", r.InOrder)
 	}
 	return rows
 }
 
-// addFailoverTargets has the one target that is a difference, and not a ratio.
-func addFailoverTargets(t *table, rows []timedRow) {
-	const most = 60 // ns
-	for _, r := range rows {
-		if without, ok := r.of(overhead.NoFailover); ok && r.group == "failover" {
-			more := (r.seawall().over(without) - 1) * without.median()
-			t.add(r.group+": "+r.name, overhead.NoFailover, nanoseconds(most)+" more", nanoseconds(max(more, 0))+" more", verdict(more <= most))
+// failoverTargets judges the worse of the two ways to choose a host.
+func failoverTargets(hosts []toolbox.FailoverResult) (all targets) {
+	for _, r := range hosts {
+		name, a, b := "Failover: one host of four is "+string(r.Fault), r.Spread, r.InOrder
+		if r.Fault == toolbox.HostSlow {
+			fall := float64(r.RoundRobin.P99) / float64(a.P99)
+			all = append(all, target{name, "with `Spread`, p99 falls at least threefold", times(fall), fall >= 3})
+			continue
 		}
+		lost, share := max(a.Lost, b.Lost), max(a.Share, b.Share)
+		worse := toolbox.FailoverRun{Back: a.Back && b.Back, BackAfter: max(a.BackAfter, b.BackAfter)}
+		all = append(all, target{
+			name, "no call lost; it gets under 2% of the calls; it has its share within 20 s of its return",
+			fmt.Sprintf("%d; %s; %s", lost, percent(share), backAfter(worse)),
+			lost == 0 && share < 0.02 && worse.Back && worse.BackAfter <= 20*time.Second,
+		})
 	}
+	return all
+}
+
+func backAfter(run toolbox.FailoverRun) string {
+	if !run.Back {
+		return "never"
+	}
+	return duration(run.BackAfter)
 }

@@ -12,13 +12,15 @@ import (
 	"github.com/seawall-go/seawall/benchmarks/fleet"
 )
 
-type fleetTables struct{ Spreading, Load table }
+type fleetResults struct {
+	Machine         string
+	Spreading, Load table
+}
 
-// measureFleet returns nil if there is no redis-server to measure against.
-func measureFleet(t *testing.T) *fleetTables {
+func measureFleet(t *testing.T, r *results) {
 	if _, err := exec.LookPath("redis-server"); err != nil {
-		progress("leaving out the fleet: redis-server is not on PATH")
-		return nil
+		progress("LEFT OUT the fleet: redis-server is not on PATH")
+		return
 	}
 	progress("measuring a fleet on redis-server")
 	logging.Disable() // one measurement kills the server
@@ -27,7 +29,11 @@ func measureFleet(t *testing.T) *fleetTables {
 			t.Fatal(err)
 		}
 	}
-	const replicas, rounds = 20, 10
+	const replicas = 20
+	rounds, fleets := 10, []int{20, 200}
+	if *quick {
+		rounds, fleets = 1, fleets[:1]
+	}
 	quorum, err := fleet.TimeToQuorum(t.Context(), replicas, rounds)
 	check(err)
 	joining, err := fleet.TimeToNewReplica(t.Context(), replicas, rounds)
@@ -38,7 +44,7 @@ func measureFleet(t *testing.T) *fleetTables {
 	check(err)
 
 	spread := func(s fleet.Spread) string { return duration(s.Median) + ", at worst " + duration(s.Worst) }
-	tables := &fleetTables{table{
+	tables := &fleetResults{machine(), table{
 		{"With 20 replicas", "Measured", "Target"},
 		{"From a quorum until all are open", spread(quorum.Open), "100 ms"},
 		{"From a recovery until all are closed", spread(quorum.Close), "1 s"},
@@ -48,11 +54,11 @@ func measureFleet(t *testing.T) *fleetTables {
 			fmt.Sprintf("%d against %d: %s", probes.Joined, probes.Lone, percent(float64(probes.Joined)/float64(probes.Lone))), "20%"},
 	}, table{{"Replicas", "Calls a second", "Scripts a second", "Redis's time in them, a second", "Further scripts for an outage"}}}
 
-	for _, replicas := range []int{20, 200} {
+	for _, replicas := range fleets {
 		load, err := fleet.MeasureLoad(t.Context(), replicas, 2*time.Second)
 		check(err)
 		tables.Load.add(strconv.Itoa(replicas), "0", number(load.Quiet.Scripts), duration(load.Quiet.ScriptTime), strconv.Itoa(load.PerOutage))
 		tables.Load.add("", number(load.Busy.Calls), number(load.Busy.Scripts), duration(load.Busy.ScriptTime), "")
 	}
-	return tables
+	r.Fleet = tables
 }

@@ -13,6 +13,14 @@ type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
 
+// orNil returns nil for a table with only its heading.
+func (t table) orNil() table {
+	if len(t) == 1 {
+		return nil
+	}
+	return t
+}
+
 func (t table) String() string {
 	var text strings.Builder
 	for i, row := range t {
@@ -52,3 +60,8 @@ func duration(d time.Duration) string {
 	}
 	return nanoseconds(float64(d))
 }
+
+// names print as a list in a sentence.
+type names []string
+
+func (n names) String() string { return strings.Join(n, ", ") }

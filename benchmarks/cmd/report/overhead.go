@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/seawall-go/seawall/benchmarks/overhead"
 )
 
 const onAllCores = ", 1,000 goroutines"
@@ -14,7 +12,8 @@ const onAllCores = ", 1,000 goroutines"
 var groups = []struct{ name, about string }{
 	{"four policies", "Bulkhead, breaker, retry and attempt timeout, through `Get`. A timeout costs least when the function " +
 		"never asks for `Done`. Real clients are in the second and third rows: net/http and gRPC derive a child."},
-	{"one policy", ""},
+	{plainGroup, "`Do` on one core, exactly as `go test ./benchmarks/plain -bench . -cpu 1` prints it."},
+	{"one policy", "Through `Get`."},
 	{"faults", "Four policies. In the first two rows no circuit ever opens, and no budget runs out."},
 	{"entry points", "Four policies, and a function that selects on `Done`. Only Seawall has an `Open`; the others make a plain call."},
 	{"registry", ""},
@@ -26,19 +25,19 @@ var groups = []struct{ name, about string }{
 	{"HTTP over loopback", "Four policies; go-retryablehttp has only retry. Client and server share the process, so both are counted. " +
 		"With 10 MB bodies, one connection differs from another by more than the contenders do."},
 	{"HTTP over a no-op base", ""},
+	{"HTTP features", "Over a no-op base, against the transport with `policies.Standard` and no option."},
+	{"HTTP failures", "Four policies, with no delay between attempts. Circuits open only in the refusal. " +
+		"\"bare\" makes as many attempts, in a loop."},
 	{"HTTP upload", "A body that can be read only once. The bytes allocated show who keeps it in memory."},
 	{"HTTP middleware", ""},
 	{"gRPC", "Four policies. \"WithTimeout\" is what gRPC itself charges for a deadline, which it sends to the server; " +
 		"failsafe-go's timeout is a cancellation, and is not sent."},
+	{"gRPC failures", "As for HTTP. A channel whose dial was refused fails each attempt at once, until it redials."},
 	{"SQL", "Four policies, database/sql and pgx, and PostgreSQL on the same machine."},
-	{"Redis over loopback", "`policies.Standard` through `seawallredis.NewClient`, against go-redis with its defaults."},
+	{"Redis over loopback", "`policies.Standard`, unless the row says otherwise, through `seawallredis.NewClient`, against go-redis with its defaults."},
 	{"dashboard", ""},
 	{"fleet", "A breaker alone, joined to a fleet. gobreaker's distributed breaker has the cheapest store that it allows."},
 }
-
-// peers are the contenders that a team might use instead. The others are
-// floors, which do less, or Seawall set up another way.
-var peers = []string{overhead.Assembled, overhead.Failsafe, overhead.Gobreaker, "go-retryablehttp", "backoff", "semaphore", "gobreaker distributed"}
 
 func rankOf(group string) int {
 	for i, g := range groups {
@@ -49,11 +48,12 @@ func rankOf(group string) int {
 	return len(groups)
 }
 
-func overheadTables(rows []timedRow) string {
+// Tables has one for each group.
+func (rows timedRows) Tables() string {
 	var text strings.Builder
 	for len(rows) > 0 {
-		group := rows[0].group
-		n := slices.IndexFunc(rows, func(r timedRow) bool { return r.group != group })
+		group := rows[0].Group
+		n := slices.IndexFunc(rows, func(r timedRow) bool { return r.Group != group })
 		if n < 0 {
 			n = len(rows)
 		}
@@ -74,29 +74,16 @@ func capital(s string) string {
 	return strings.ToUpper(s[:1]) + s[1:]
 }
 
-func overheadTable(rows []timedRow) table {
+func overheadTable(rows timedRows) table {
 	t := table{{"", "Contender", "Time", "Spread", "Against Seawall", "Allocations", "Bytes"}}
 	for _, row := range rows {
-		for i, m := range row.timings {
-			name, ratio := row.name, ""
+		for i, m := range row.Timings {
+			name, ratio := row.Name, ""
 			if i > 0 {
 				name, ratio = "", times(m.over(row.seawall()))
 			}
-			t.add(name, m.contender, nanoseconds(m.median()), fmt.Sprintf("±%.0f%%", 100*m.spread()), ratio,
-				fmt.Sprintf("%.0f", m.allocs), bytes(m.bytes))
-		}
-	}
-	return t
-}
-
-// losses lists each row in which a peer was faster.
-func losses(rows []timedRow) table {
-	t := table{{"Row", "Peer", "Seawall's time against it"}}
-	for _, row := range rows {
-		for _, m := range row.timings {
-			if ratio := row.seawall().over(m); slices.Contains(peers, m.contender) && ratio > 1 {
-				t.add(row.group+": "+row.name, m.contender, times(ratio))
-			}
+			t.add(name, m.Contender, nanoseconds(m.median()), fmt.Sprintf("±%.0f%%", 100*m.spread()), ratio,
+				fmt.Sprintf("%.0f", m.Allocs), bytes(m.Bytes))
 		}
 	}
 	return t

@@ -1,87 +1,94 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"text/template"
-
-	"github.com/klauspost/cpuid/v2"
 )
 
-//go:embed performance.md.tmpl
-var pageText string
+//go:embed *.tmpl
+var templateFiles embed.FS
 
-type results struct {
-	serial, parallel []timedRow
-	outages          outages
-	toolbox          toolboxTables
-	fleet            *fleetTables
-}
+var templates = template.Must(template.ParseFS(templateFiles, "*.tmpl"))
 
-// page is what the template is given.
-type page struct {
-	Machine, Peers  string
-	Rounds          int
-	Sample          string
-	Targets, Losses table
-	Overhead        string
-	Outages         outages
-	Toolbox         toolboxTables
-	Fleet           *fleetTables
-}
-
-func (r results) write(folder string) error {
-	rows := slices.Concat(r.serial, r.parallel)
-	targets, err := targetTable(rows)
+// write saves the results under root, with the pages and charts made from them.
+func (r results) write(root string) error {
+	if err := r.save(root); err != nil {
+		return err
+	}
+	readme, err := os.ReadFile("README.md")
 	if err != nil {
 		return err
 	}
-	var text strings.Builder
-	err = template.Must(template.New("page").Parse(pageText)).Execute(&text, page{
-		Machine: fmt.Sprintf("%d cores of %s, %s/%s, %s",
-			runtime.GOMAXPROCS(0), strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOOS, runtime.GOARCH, runtime.Version()),
-		Peers: peerVersions(), Rounds: *rounds, Sample: sample.String(),
-		Targets: targets, Losses: losses(rows), Overhead: overheadTables(rows),
-		Outages: r.outages, Toolbox: r.toolbox, Fleet: r.fleet,
-	})
+	pages, err := r.pages(string(readme))
 	if err != nil {
 		return err
 	}
-
-	images, path := filepath.Join(folder, "images"), filepath.Join(folder, "performance.md")
-	if err := os.MkdirAll(images, 0o755); err != nil {
-		return err
+	for path, text := range pages {
+		if err := writeFile(filepath.Join(root, path), text); err != nil {
+			return err
+		}
 	}
-	if err := writeChart(filepath.Join(images, "overhead.svg"), overheadPanels(r.serial)); err != nil {
-		return err
+	images := filepath.Join(root, "docs", "images")
+	if r.Incidents != nil {
+		if err := writeCostChart(filepath.Join(images, "incidents.svg"), r.Incidents); err != nil {
+			return err
+		}
 	}
-	if err := writeCostChart(filepath.Join(images, costChart), r.outages.runs); err != nil {
-		return err
+	if panels := overheadPanels(r.Rows()); len(panels) > 0 {
+		return writeChart(filepath.Join(images, "overhead.svg"), panels)
 	}
-	if err := os.WriteFile(path, []byte(strings.TrimSpace(text.String())+"\n"), 0o644); err != nil {
-		return err
-	}
-	fmt.Printf("\n%v\n", targets)
-	progress("wrote %s and its charts", path)
 	return nil
 }
 
-func peerVersions() string {
-	var versions []string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			for _, peer := range []string{"failsafe-go", "gobreaker", "go-retryablehttp", "go-zero", "aegis"} {
-				if strings.Contains(module.Path, peer) {
-					versions = append(versions, peer+" "+module.Version)
-				}
-			}
+// pages returns the text of each page, by its path from the root. Of the README,
+// only what stands between markers changes.
+func (r results) pages(readme string) (_ map[string]string, err error) {
+	render := func(name string) string {
+		var text strings.Builder
+		if failed := templates.ExecuteTemplate(&text, name, r); failed != nil {
+			err = failed
 		}
+		return strings.TrimSpace(text.String()) + "\n"
 	}
-	return strings.Join(versions, ", ")
+	for _, part := range []string{"incidents", "cost"} {
+		begin, end := "<!-- "+part+": written by benchmarks/cmd/report -->\n", "<!-- end of "+part+" -->"
+		before, rest, _ := strings.Cut(readme, begin)
+		_, after, ok := strings.Cut(rest, end)
+		if !ok {
+			return nil, fmt.Errorf("README.md lacks the markers %q and %q", begin, end)
+		}
+		readme = before + begin + "\n" + render(part) + "\n" + end + after
+	}
+	pages := map[string]string{
+		"README.md":            readme,
+		"docs/performance.md":  render("performance.md.tmpl"),
+		"benchmarks/README.md": render("benchmarks.md.tmpl"),
+	}
+	return pages, err
+}
+
+// Rows returns every row that has been timed.
+func (r results) Rows() timedRows {
+	if r.Timings == nil {
+		return nil
+	}
+	return r.Timings.Rows
+}
+
+// Targets returns those of every section that has been measured.
+func (r results) Targets() (all targets) {
+	if r.Incidents != nil {
+		all = append(all, r.Incidents.Targets...)
+	}
+	if r.Simulations != nil {
+		all = append(all, r.Simulations.Targets...)
+	}
+	if r.Timings != nil {
+		all = append(all, r.Timings.Targets()...)
+	}
+	return all
 }

@@ -7,15 +7,22 @@ import (
 	"github.com/seawall-go/seawall/benchmarks/toolbox"
 )
 
-type toolboxTables struct{ Hedging, Overload, Recovery, Failover table }
+// simulations are those of single policies, in virtual time.
+type simulations struct {
+	Hedging, Overload, Recovery, Failover table
+	Targets                               targets
+}
 
-func simulateToolbox(t *testing.T) toolboxTables {
-	progress("simulating hedging, adaptive limits, gentle recovery and failover")
-	return toolboxTables{
+func simulateToolbox(t *testing.T, r *results) {
+	progress("simulating hedging, adaptive limits, gentle recovery, failover and Wait")
+	hosts := []toolbox.FailoverResult{toolbox.Failover(t, toolbox.HostDead), toolbox.Failover(t, toolbox.HostHung), toolbox.Failover(t, toolbox.HostSlow)}
+	turns := toolbox.TurnsInAnOutage(t)
+	r.Simulations = &simulations{
 		hedgingTable(toolbox.HedgingTail(t), toolbox.HedgingAllSlow(t)),
 		overloadTable(toolbox.Overload(t)),
 		recoveryTable(toolbox.Recovery(t)),
-		failoverTable(t),
+		failoverTable(hosts),
+		append(failoverTargets(hosts), target{"Eight workers that `Wait`, in a minute's outage", "under 200 turns", strconv.Itoa(turns), turns < 200}),
 	}
 }
 

@@ -3,26 +3,46 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/otel"
 	"github.com/seawall-go/seawall/pipeline"
 	"github.com/seawall-go/seawall/policies"
 )
 
-// A ledger counts the same things from the callers' side and from an observer's.
+// A ledger is a registry, with an observer's counts of what its pipelines did.
 type ledger struct {
-	made, stillborn, rejected, panics, runs      atomic.Int64
-	falsePromises, resources                     atomic.Int64
+	*policies.Registry
 	reloads, failedReloads                       atomic.Int64
 	callsStarted, attemptsStarted, attemptsEnded atomic.Int64
 	callsEnded                                   [pipeline.Cancelled + 1]atomic.Int64
+
+	mu        sync.Mutex
+	decisions map[decision]int
+}
+
+type decision struct{ policy, name string }
+
+func newLedger(pipelines map[string]choices) (l *ledger, err error) {
+	l = &ledger{decisions: map[decision]int{}}
+	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
+	l.Registry, err = policies.New(policies.WithFS(&policyFile{pipelines: pipelines}, fileName),
+		policies.WithObservers(l, otel.New(otel.WithMeterProvider(meters))))
+	return l, err
 }
 
 func (l *ledger) Observe(ctx context.Context, e pipeline.Event) context.Context {
 	switch e.Type {
 	case pipeline.CallStarted:
-		ctx.Value(callKey{}).(*call).counted = true
+		if c, ok := ctx.Value(callKey{}).(*call); ok {
+			c.counted = true
+		}
 		l.callsStarted.Add(1)
 	case pipeline.CallEnded:
 		l.callsEnded[e.Outcome].Add(1)
@@ -30,50 +50,67 @@ func (l *ledger) Observe(ctx context.Context, e pipeline.Event) context.Context 
 		l.attemptsStarted.Add(1)
 	case pipeline.AttemptEnded:
 		l.attemptsEnded.Add(1)
+	case pipeline.Decided, pipeline.Changed:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.decisions[decision{e.Policy, e.Decision}]++
 	default:
 	}
 	return ctx
 }
 
-func (l *ledger) reload(r *policies.Registry) {
+func (l *ledger) reload() {
 	l.reloads.Add(1)
-	if r.Reload() != nil {
+	if l.Reload() != nil {
 		l.failedReloads.Add(1)
 	}
 }
 
 func (l *ledger) summary() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d attempts; %d panics reached their callers; calls by outcome:", l.runs.Load(), l.panics.Load())
+	fmt.Fprintf(&text, "%d attempts; calls by outcome:", l.attemptsEnded.Load())
 	for outcome := range pipeline.Cancelled + 1 {
 		fmt.Fprintf(&text, " %v %d", outcome, l.callsEnded[outcome].Load())
 	}
-	return text.String()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var decisions []string
+	for d, n := range l.decisions {
+		decisions = append(decisions, fmt.Sprintf("%s.%s %d", d.policy, d.name, n))
+	}
+	slices.Sort(decisions)
+	return text.String() + "\n  decisions: " + strings.Join(decisions, ", ")
 }
 
-// audit returns whatever does not add up.
-func (l *ledger) audit(pipelines []*pipeline.Pipeline) (problems []string) {
-	agree := func(what string, got, want int64) {
-		if got != want {
-			problems = append(problems, fmt.Sprintf("%s: got %d, want %d", what, got, want))
-		}
+// problems is whatever does not add up.
+type problems []string
+
+func (p *problems) unless(what string, got, want int64) {
+	if got != want {
+		*p = append(*p, fmt.Sprintf("%s: got %d, want %d", what, got, want))
 	}
+}
+
+func inUse(l pipeline.Level) bool { return l.Name != "limit" && l.Value != 0 }
+
+// audit holds the observer's counts to the pipelines', once no call is running.
+func (l *ledger) audit() (found problems) {
 	var ended int64
 	for outcome := range pipeline.Cancelled + 1 {
 		var counted int64
-		for _, p := range pipelines {
+		for _, p := range l.Pipelines() {
 			counted += p.Count(outcome)
 		}
-		agree("calls counted as "+outcome.String(), counted, l.callsEnded[outcome].Load())
+		found.unless("calls counted as "+outcome.String(), counted, l.callsEnded[outcome].Load())
 		ended += counted
 	}
-	agree("calls started", l.callsStarted.Load(), l.made.Load()-l.stillborn.Load())
-	agree("calls ended", ended, l.callsStarted.Load())
-	agree("refusals", l.callsEnded[pipeline.Rejected].Load(), l.rejected.Load())
-	agree("attempts started", l.attemptsStarted.Load(), l.runs.Load())
-	agree("attempts ended", l.attemptsEnded.Load(), l.runs.Load())
-	agree("refusals of calls that ran", l.falsePromises.Load(), 0)
-	agree("results neither returned nor released", l.resources.Load(), 0)
-	agree("failed reloads", l.failedReloads.Load(), 0)
-	return problems
+	found.unless("calls ended", ended, l.callsStarted.Load())
+	found.unless("attempts ended", l.attemptsEnded.Load(), l.attemptsStarted.Load())
+	found.unless("failed reloads", l.failedReloads.Load(), 0)
+	for _, p := range l.Pipelines() {
+		if b, ok := pipeline.Find[*bulkhead.Bulkhead](p); !ok || slices.ContainsFunc(b.Levels(), inUse) {
+			found = append(found, p.Name()+" has lost a slot")
+		}
+	}
+	return found
 }

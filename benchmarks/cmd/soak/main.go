@@ -17,18 +17,18 @@ import (
 	"sync"
 	"time"
 
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/testsupport/testkit"
-	"github.com/seawall-go/seawall/otel"
-	"github.com/seawall-go/seawall/pipeline"
-	"github.com/seawall-go/seawall/policies"
 )
 
 const (
 	callers = 200
 	stages  = 10
+	// Of this many calls, one goes through an adapter.
+	adapterEvery = 10
+	// The most goroutines that the stand-ins and the clients' pools keep.
+	pooledGoroutines = 50
 )
 
 func main() {
@@ -42,53 +42,83 @@ func main() {
 
 func soak(out io.Writer, calls int) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // panics in abandoned work are logged
+	logging.Disable()
 	goroutines := runtime.NumGoroutine()
-	var books ledger
-	var file policyFile
-	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
-	registry, err := policies.New(policies.WithFS(&file, fileName), policies.WithObservers(&books, otel.New(otel.WithMeterProvider(meters))))
+	plain, err := newFunctions()
 	if err != nil {
 		return err
 	}
-	pipelines := registry.Pipelines()
+	clients, err := newAdapters(calls / adapterEvery)
+	if err != nil {
+		return err
+	}
 
 	var heaps []int64
 	for stage := range uint64(stages) {
 		var running sync.WaitGroup
 		for caller := range uint64(callers) {
-			running.Go(func() {
-				random := rand.New(rand.NewPCG(stage, caller))
-				for range calls / stages / callers {
-					books.call(context.Background(), pipelines[random.IntN(len(pipelines))], random)
-					if random.IntN(2000) == 0 {
-						books.reload(registry)
-					}
-				}
-			})
+			running.Go(func() { makeCalls(calls/stages/callers, rand.New(rand.NewPCG(stage, caller)), plain, clients) })
 		}
 		running.Wait()
-		for patience := time.Now().Add(time.Minute); runtime.NumGoroutine() > goroutines; time.Sleep(time.Millisecond) {
-			if time.Now().After(patience) {
-				return fmt.Errorf("%d goroutines were left behind", runtime.NumGoroutine()-goroutines)
-			}
+		clients.http.CloseIdleConnections()
+		if err := settle(goroutines + pooledGoroutines); err != nil {
+			return err
 		}
 		heaps = append(heaps, testkit.Heap())
-		fmt.Fprintf(out, "%10d calls  %6d reloads  heap %5d kB\n", books.made.Load(), books.reloads.Load(), heaps[stage]>>10)
+		fmt.Fprintf(out, "%10d calls  %6d reloads  heap %5d kB\n",
+			plain.callsStarted.Load()+clients.callsStarted.Load(), plain.reloads.Load()+clients.reloads.Load(), heaps[stage]>>10)
+	}
+	clients.close()
+	if err := settle(goroutines); err != nil {
+		return err
 	}
 
-	fmt.Fprintln(out, books.summary())
-	problems := books.audit(pipelines)
+	fmt.Fprintf(out, "Functions: %s\nAdapters, with %d writes: %s\n", plain.summary(), clients.writes.Load(), clients.summary())
+	found := append(plain.audit(), clients.audit()...)
 	if grown := heaps[stages-1] - heaps[1]; grown > 1<<20 {
-		problems = append(problems, fmt.Sprintf("the heap grew by %d kB", grown>>10))
+		found = append(found, fmt.Sprintf("the heap grew by %d kB", grown>>10))
 	}
-	for _, p := range pipelines {
-		if b, ok := pipeline.Find[*bulkhead.Bulkhead](p); !ok || !b.Idle() {
-			problems = append(problems, p.Name()+" has lost a slot")
+	if len(found) > 0 {
+		return errors.New(strings.Join(found, "\n"))
+	}
+	fmt.Fprintln(out, "The heap is flat, every slot is free, no goroutine is left, no write ran twice, and the counts add up.")
+	return nil
+}
+
+func makeCalls(n int, random *rand.Rand, plain *functions, clients *adapters) {
+	for i := 1; i <= n; i++ {
+		books, call := plain.ledger, plain.call
+		if i%adapterEvery == 0 {
+			books, call = clients.ledger, clients.call
+		}
+		withFickleCaller(random, call)
+		if random.IntN(2000) == 0 {
+			books.reload()
 		}
 	}
-	if len(problems) > 0 {
-		return errors.New(strings.Join(problems, "\n"))
+}
+
+// withFickleCaller gives call a context that, one time in ten, ends soon.
+func withFickleCaller(random *rand.Rand, call func(context.Context, *rand.Rand)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	switch soon := time.Duration(random.IntN(500)) * time.Microsecond; random.IntN(20) {
+	case 0:
+		defer time.AfterFunc(soon, cancel).Stop()
+	case 1:
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeout(ctx, soon)
+		defer stop()
 	}
-	fmt.Fprintln(out, "The heap is flat, every slot is free, no goroutine is left, and the counts add up.")
+	call(ctx, random)
+}
+
+// settle waits until there are at most so many goroutines.
+func settle(goroutines int) error {
+	for patience := time.Now().Add(time.Minute); runtime.NumGoroutine() > goroutines; time.Sleep(time.Millisecond) {
+		if time.Now().After(patience) {
+			return fmt.Errorf("%d goroutines were left behind", runtime.NumGoroutine()-goroutines)
+		}
+	}
 	return nil
 }
