@@ -27,7 +27,7 @@ func (runs Runs) Targets() []Target {
 	ours := runs.Of(Seawall)
 	if best, ok := runs.BestPeer(); ok {
 		share := func(name string, got, most float64) Target {
-			return Target{name, fmt.Sprintf("at most %v of the best peer's", most), fmt.Sprintf("%.2f", got), got <= most}
+			return Target{name, fmt.Sprintf("at most %v of the best peer's", most), fmt.Sprintf("%.3f", got), got <= most}
 		}
 		total := ours.Total()
 		targets = append(targets,
