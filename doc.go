@@ -30,9 +30,9 @@
 //
 //   - adapters/seawallhttp, adapters/seawallgrpc: clients and servers
 //   - adapters/seawallsql: database/sql clients
-//   - adapters/seawallredis: circuits that a fleet shares
+//   - adapters/seawallredis: go-redis clients, and circuits that a fleet shares
 //   - dashboard: a live page of a registry
-//   - cmd/seawall: the command line, for policy files
+//   - cmd/seawall: checks, explains and simulates policy files
 //
 // The gRPC and Redis adapters are modules of their own.
 package seawall

@@ -28,8 +28,8 @@ func (b *Builder) Use(p ...Policy) *Builder {
 	return b
 }
 
-// Replace is Use, but overrides any earlier policy of the same kind, such as
-// one from a preset.
+// Replace is Use, but drops any earlier policy of the same kind, with all its
+// settings. To change one setting of a preset, use policies.Extend.
 func (b *Builder) Replace(p ...Policy) *Builder {
 	for _, policy := range p {
 		if !isNil(policy) {

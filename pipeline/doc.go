@@ -4,7 +4,7 @@
 // [Pipeline.Do], [Get], [GetOr] or [Open]. Whatever the order of [Builder.Use],
 // the policies run in this one, outermost first:
 //
-//	total timeout → bulkhead → breaker → retry → hedge → rate limit → attempt timeout → chaos
+//	total timeout → bulkhead → breaker → retry → hedge → rate limit → failover → attempt timeout → chaos
 //
 // A function tells the policies what its error means with [Expected],
 // [NoRetry], [Repeatable], [Uncounted] and [RetryAfter].

@@ -2,8 +2,8 @@
 // pipelines of them.
 //
 // [Standard] is the quickest start, and [Extend] changes single settings of a
-// preset. A [Registry] reads definitions from YAML or
-// JSON files, from an [io/fs.FS], from Go values or from the environment:
+// preset. A [Registry] reads definitions from YAML or JSON files, from an
+// [io/fs.FS], from Go values or from the environment:
 //
 //	version: 1
 //	policies:                 # definitions to share: no state

@@ -1,4 +1,5 @@
-// Package timeout bounds the time that an attempt, or a whole call, may take.
+// Package timeout bounds the time that an attempt, or a whole call, may take, and
+// how long a stream may be idle.
 //
 // A timeout ends the function's context; it cannot stop a function that ignores
 // it. For one of those see [pipeline.Abandon]. A success is returned even when
