@@ -27,7 +27,7 @@ func (f *follower) AttemptEnded(call *pipeline.Call, started pipeline.Ticket) {
 	if result.Provisional {
 		pipeline.Shared(call, func(s *bodyStart) { *s = bodyStart(started) })
 	}
-	f.react(call, f.monitor.Ended(time.Duration(started), &result))
+	f.react(call, f.monitor.Ended(time.Duration(started), &result, call.Attempts() > 1))
 }
 
 // bodyEnded takes the last word on an attempt that was a provisional success.

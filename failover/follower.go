@@ -24,7 +24,7 @@ func (t *target) AttemptEnded(c *pipeline.Call, ticket pipeline.Ticket) {
 		result.Health = pipeline.Unhealthy
 	}
 	switch {
-	case t.monitor.Ended(started, &result):
+	case t.monitor.Ended(started, &result, false):
 		t.noteSuccess(c, result.Waited)
 	case result.Health == pipeline.Inconclusive:
 	case result.Outcome() == pipeline.Cancelled: // it counts only if it was overdue

@@ -41,7 +41,7 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r, now, patience := &m.run, clock.Now(), m.usual.patience()
-	late := r.overdue(now - patience)
+	late := r.begunBy(now - patience)
 	a := Assessment{
 		Now: now, Usual: m.usual.mean, Deviation: m.usual.deviation, BadShare: m.usual.badShare(), BodiesCut: m.bodies.distrusted(),
 		Failed: r.failed, Overdue: r.unanswered + late, Since: now,
@@ -50,6 +50,10 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 		a.Patience = patience
 	}
 	if bad := a.Failed + a.Overdue; bad < fewestBad || bad < m.usual.needed() {
+		return a
+	}
+	// At a slow dependency, failures come back long before the answers sent with them.
+	if a.Overdue == 0 && m.usual.successes > 0 && r.isWorking(now, leastPatience) {
 		return a
 	}
 
@@ -71,7 +75,7 @@ func (m *Monitor) Assess(grace time.Duration) Assessment {
 		a.LastSent = r.inFlight[n-1]
 	}
 	if m.usual.successes == 0 {
-		late = r.overdue(now - grace)
+		late = r.begunBy(now - grace)
 	}
 	a.Confirmed = r.ended() > 0 && r.latestBegun >= a.GraceEnds || late > 0 && r.inFlight[late-1] >= a.GraceEnds
 	return a

@@ -36,6 +36,8 @@ type run struct {
 	// and the latest that any of them began.
 	firstBad, lastBad, latestBegun time.Duration
 	grace                          time.Duration // of the latest suspicion
+	// Of those that ended badly: the earliest that one began, and the longest it took.
+	firstBegun, longestBad time.Duration
 }
 
 // isStaleAt reports whether the attempts that ended badly are old news at a time.
@@ -43,10 +45,22 @@ func (r *run) isStaleAt(at time.Duration) bool { return at-r.lastBad > max(stale
 
 func (r *run) ended() int { return r.failed + r.unanswered }
 
-// overdue returns how many of those in flight began by then.
-func (r *run) overdue(begunBy time.Duration) int {
-	n, _ := slices.BinarySearch(r.inFlight, begunBy+1)
+// begunBy returns how many of those in flight began by then.
+func (r *run) begunBy(then time.Duration) int {
+	n, _ := slices.BinarySearch(r.inFlight, then+1)
 	return n
+}
+
+// isDraining reports whether an answer to an attempt that began at started is old
+// news: a server that shuts down gracefully finishes its work, and takes no more.
+func (r *run) isDraining(started, now time.Duration) bool {
+	return r.failed > 0 && started < r.firstBegun && !r.isWorking(now, 0)
+}
+
+// isWorking reports whether an attempt sent among the failures has been out for
+// at least so long, and for too long to be turned away as they were.
+func (r *run) isWorking(now, least time.Duration) bool {
+	return r.begunBy(now-max(2*r.longestBad, least)) > r.begunBy(r.firstBegun-1)
 }
 
 // Started notes an attempt. Ended must follow.
@@ -62,17 +76,24 @@ func (m *Monitor) Started(at time.Duration) {
 }
 
 // Ended takes in the result of the attempt that began at started. It reports
-// whether that was a success, which clears all suspicion.
-func (m *Monitor) Ended(started time.Duration, result *pipeline.Result) (succeeded bool) {
+// whether that was a success, and news enough to clear all suspicion.
+//
+// A retry that fails is no news unless something else has gone bad since the
+// last success: it is likely to be the same bad request again.
+func (m *Monitor) Ended(started time.Duration, result *pipeline.Result, retry bool) (succeeded bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer m.publish()
 	now := started + result.Waited
 	answered := result.End == pipeline.Returned && result.Health == pipeline.Healthy
 	if answered && (!result.Provisional || m.bodies.trustHeaders(now)) {
-		m.succeed(now, started)
+		if succeeded = !m.run.isDraining(started, now); succeeded {
+			m.succeed(now, started)
+		} else {
+			m.run.inFlight = slices.Delete(m.run.inFlight, 0, m.run.begunBy(m.run.firstBegun-1))
+		}
 		m.usual.learnLatency(result.Waited, now)
-		return true
+		return succeeded
 	}
 
 	r := &m.run
@@ -86,7 +107,7 @@ func (m *Monitor) Ended(started time.Duration, result *pipeline.Result) (succeed
 		if inRun { // else it fell silent before the last success, and is old news
 			r.noteBad(&r.unanswered, started, started+min(m.usual.patience(), result.Waited), now)
 		}
-	case result.Outcome() != pipeline.Cancelled:
+	case result.Outcome() != pipeline.Cancelled && (!retry || r.ended() > 0):
 		r.noteBad(&r.failed, started, now, now)
 	}
 	return false
@@ -131,8 +152,8 @@ func (m *Monitor) succeed(now, started time.Duration) {
 	r := &m.run
 	bad := r.ended()
 	if len(r.inFlight) > 1 { // the rest can be overdue; this one has answered
-		begunBy := now - m.usual.patience()
-		if bad += r.overdue(begunBy); started <= begunBy && slices.Contains(r.inFlight, started) {
+		due := now - m.usual.patience()
+		if bad += r.begunBy(due); started <= due && slices.Contains(r.inFlight, started) {
 			bad--
 		}
 	}
@@ -147,8 +168,9 @@ func (m *Monitor) succeed(now, started time.Duration) {
 // noteBad counts an attempt that began, went bad and ended at these times.
 func (r *run) noteBad(count *int, began, bad, ended time.Duration) {
 	if r.ended() == 0 || r.isStaleAt(began) {
-		r.firstBad, r.latestBegun = bad, began
+		r.firstBad, r.latestBegun, r.firstBegun, r.longestBad = bad, began, began, 0
 	}
+	r.firstBegun, r.longestBad = min(r.firstBegun, began), max(r.longestBad, ended-began)
 	*count++
 	r.firstBad, r.lastBad, r.latestBegun = min(r.firstBad, bad), ended, max(r.latestBegun, began)
 }
