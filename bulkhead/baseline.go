@@ -37,11 +37,8 @@ func (b *baseline) learn(r reading, since time.Duration, mayBeQueued bool) {
 	b.deviation += scale(r.deviation-b.deviation, weight)
 }
 
-// hasSeenLighterLoad reports whether the baseline was learnt with far fewer calls
-// in flight. If not, it may have a queue in it.
-func (b *baseline) hasSeenLighterLoad(than reading) bool {
-	return b.usual > 0 && b.perSecond*b.usual.Seconds() < than.inFlight/2
-}
+// isNew reports whether too little has been seen to know of a time with no queue.
+func (b *baseline) isNew() bool { return b.readings <= 8 }
 
 // isBusier reports whether more calls are in flight than the usual traffic would
 // put there at that latency.

@@ -44,5 +44,19 @@ func (c *climb) add(r reading) {
 // isQueue reports whether latency has grown so many times since the first step,
 // for no more throughput. Any slowdown makes a first step.
 func (c *climb) isQueue(growth float64) bool {
-	return c.steps >= 2 && c.latest.latency > scale(c.first.latency, growth) && c.latest.throughput() < 1.5*c.first.throughput()
+	return c.steps >= 2 && !c.isBatch() && c.latest.latency > scale(c.first.latency, growth) && c.latest.throughput() < 1.5*c.first.throughput()
+}
+
+// isBatch reports whether the steps were sent all but together. Each then waits
+// for those before it, but the queue is already as long as it will get.
+func (c *climb) isBatch() bool { return c.pace() > 32 }
+
+// latencyAfter returns where the climb leads, at its pace so far.
+func (c *climb) latencyAfter(d time.Duration) time.Duration {
+	return c.latest.latency + scale(d, c.pace())
+}
+
+// pace is the growth of latency, over the time that it took.
+func (c *climb) pace() float64 {
+	return float64(c.latest.latency-c.first.latency) / float64(max(c.latest.sent-c.first.sent, 1))
 }

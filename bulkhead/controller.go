@@ -38,6 +38,9 @@ type controller struct {
 const (
 	// By default, a queue is left alone while it delays a call by no more than this.
 	harmlessWait = 400 * time.Millisecond
+	// Nor is it shed until it is on course to take half of the callers' time, or
+	// tooLong, within foresight. A slow drift looks just like it.
+	foresight, tooLong = 10 * time.Second, 5 * time.Second
 	// Shedding ends after this much calm.
 	enoughCalm = 5 * time.Second
 )
@@ -98,23 +101,26 @@ func (c *controller) update(r *round, now time.Duration, active int) change {
 	c.last = seen
 	c.climb.add(seen)
 	// Under a limit that is in use, calls queue by design, unless some plainly did not.
-	if r.timedOut == 0 && (!r.crowded || c.usual == 0 || seen.latency < c.usual || seen.fastest < c.usual/3) {
+	if (r.timedOut == 0 || !c.follows()) && (!r.crowded || c.usual == 0 || seen.latency < c.usual || seen.fastest < c.usual/3) {
 		c.learn(seen, since, c.follows() || c.climb.steps > 0)
 	}
-	overflows := c.timesOutInQueue(r) || c.isTurnedAway(r)
+	bornFull := c.wasFullFromTheStart(r)
+	overflows := bornFull || c.timesOutInQueue(r) || c.isTurnedAway(r)
 	c.slowestAnswer = [2]time.Duration{0, c.slowestAnswer[0]}
 	if overflows = overflows && now >= c.waryUntil; overflows {
 		c.longestWait = max(r.timeout, seen.latency)
-		if !c.follows() && !c.hasSeenLighterLoad(seen) {
+		if bornFull && !c.follows() {
 			c.usual = c.longestWait / 8 // a guess, which rounds with no queue will correct
 		}
 	}
-	c.aim = c.aimFor(r.timeLeft / time.Duration(r.sent))
+	timeLeft := r.timeLeft / time.Duration(r.sent)
+	c.aim = c.aimFor(timeLeft)
 	if c.follows() {
 		return c.follow(r, since)
 	}
 
-	growing := c.usual > 0 && c.climb.isQueue(c.beyondChance()) && seen.latency > c.aim && float64(active) > seen.inFlight
+	growing := c.usual > 0 && c.climb.isQueue(c.beyondChance()) && seen.latency > c.aim && float64(active) > seen.inFlight &&
+		(c.config.Tolerance > 0 || c.climb.latencyAfter(foresight) > min(timeLeft/2, tooLong))
 	if (growing || overflows) && r.peak > c.config.MinConcurrent {
 		seen.latency = max(seen.latency, c.longestWait)
 		c.shedding, c.sheddingAt, c.calm, c.relief = true, now, 0, newRelief(seen)

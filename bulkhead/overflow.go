@@ -31,13 +31,21 @@ func (c *controller) timedOut(r pipeline.Result) bool {
 }
 
 // timesOutInQueue reports whether many attempts time out while the others only
-// just make it. If those are quick, or there are none, it is a hang, and the
-// breaker's business.
+// just make it, and are far slower than they were. If those are quick, or there
+// are none, it is a hang, and the breaker's business. If they are as slow as
+// ever, the callers' time is short.
 func (c *controller) timesOutInQueue(r *round) bool {
-	if !r.isTimingOut() || 4*c.slowestLately() <= r.timeout {
+	if c.usual == 0 || !r.isTimingOut() || 4*c.slowestLately() <= r.timeout {
 		return false
 	}
-	return c.usual > 0 && r.fastest > 2*c.usual || 4*r.meanAnswer() > r.timeout
+	slow := scale(c.usual, c.beyondChance())
+	return r.fastest > slow || r.meanAnswer() > max(slow, r.timeout/4)
+}
+
+// wasFullFromTheStart reports whether a new limit, which has seen nothing better,
+// finds timeouts far commoner than answers, and no answer that outlasts them.
+func (c *controller) wasFullFromTheStart(r *round) bool {
+	return c.isNew() && r.timedOut > 2*r.back && 4*r.meanAnswer() > r.timeout && c.slowestLately() <= r.timeout
 }
 
 // isTurnedAway reports whether many attempts fail while the others all wait
@@ -46,6 +54,6 @@ func (c *controller) timesOutInQueue(r *round) bool {
 // several rounds, so those must be short.
 func (c *controller) isTurnedAway(r *round) bool {
 	seen := c.last
-	return 2*r.failed >= r.back && c.usual > 0 && seen.fastest > 2*c.usual &&
+	return r.mixed && 2*r.failed >= r.back && c.usual > 0 && seen.fastest > 2*c.usual &&
 		seen.latency < min(2*seen.fastest, time.Second) && c.isBusier(seen)
 }

@@ -24,6 +24,8 @@ type round struct {
 	fastest           time.Duration
 	timeout           time.Duration // the longest wait that ended in one
 	active, peak      int           // calls in flight as each was sent: the sum, and the most
+	lastFailure       time.Duration // when it ended
+	mixed             bool          // an attempt was answered that was out at a failure
 	crowded           bool          // some call found no slot
 }
 
@@ -79,14 +81,14 @@ func (r *round) addTimeout(waited time.Duration) {
 
 // A reading is what a complete round showed.
 type reading struct {
-	at                          time.Duration
+	sent, at                    time.Duration
 	latency, fastest, deviation time.Duration
 	inFlight                    float64
 }
 
 func (r *round) reading(at time.Duration) reading {
 	n := time.Duration(r.back)
-	return reading{at, r.waited / n, r.fastest, r.deviation / n, float64(r.active) / float64(r.back)}
+	return reading{r.began, at, r.waited / n, r.fastest, r.deviation / n, float64(r.active) / float64(r.back)}
 }
 
 // throughput is in calls a second, by Little's law.

@@ -123,7 +123,7 @@ func TestSheddingThatBringsNoReliefEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, record := recorded(t, 500)
 		began := time.Now()
-		r.server.Change(500, func(dice *rand.Rand) time.Duration { return steadyWork(dice) + min(time.Since(began)/4, time.Second) })
+		r.server.Change(500, func(dice *rand.Rand) time.Duration { return steadyWork(dice) + min(time.Since(began)/2, time.Second) })
 		during := r.Offer(100, 15*time.Second, r.call)
 		after := r.Offer(100, 15*time.Second, r.call)
 		r.Wait()

@@ -78,11 +78,14 @@ func (a *adaptive) record(result pipeline.Result, number uint32, activeThen int)
 			c.rounds[0].addTimeout(result.Waited)
 		}
 	case answered || timedOut:
-		c.rounds[i].add(result.Waited, c.usual, timedOut, activeThen)
-		return i, c.rounds[i].isComplete()
+		r := &c.rounds[i]
+		r.mixed = r.mixed || r.failed > 0 && clock.Now()-result.Waited <= r.lastFailure
+		r.add(result.Waited, c.usual, timedOut, activeThen)
+		return i, r.isComplete()
 	default:
 		if result.Health == pipeline.Unhealthy {
 			c.rounds[i].failed++
+			c.rounds[i].lastFailure = clock.Now()
 		}
 		a.untilTimed.Store(0) // time another in its place
 	}
