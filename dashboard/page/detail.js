@@ -80,8 +80,10 @@ const pair = (name, value) => el("span.pair", el("span.quiet", name), " ", el("s
 
 // A level with states, such as a breaker's, is mostly noughts, which are left out.
 function levels(list, prefix = "") {
-  return list.filter((level) => !level.state || level.value !== 0).map(({ name, state, value }) =>
-    pair(prefix + name, state ? (value === 1 ? state : `${state} ${number(value)}`) : number(value)));
+  const shown = list.filter((level) => !level.state || level.value !== 0);
+  const isAlone = (name) => shown.filter((level) => level.name === name).length === 1;
+  return shown.map(({ name, state, value }) =>
+    pair(prefix + name, state ? (value === 1 && isAlone(name) ? state : `${state} ${number(value)}`) : number(value)));
 }
 
 function policyTable(policies) {

@@ -29,7 +29,7 @@ func TestATargetThatIsSetAsideIsNamed(t *testing.T) {
 	b.waitForText(rowOf("orders"), "Has set aside https://eu.example (failing)")
 	b.click(rowOf("orders") + " .name button")
 	b.waitForText(".panel.targets", "https://eu.example", "Set aside", "failing", "https://us.example", "In use")
-	b.waitForText(".panel.policies", "Not idempotent")
+	b.waitForText(".panel.policies", "Not idempotent", "in_use 2", "set_aside 1")
 	b.waitFor(`!document.documentElement.outerHTML.includes("secret")`)
 	b.lookEveryWay("targets", chromedp.FullScreenshot(100))
 }
