@@ -6,15 +6,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/testsupport/freeport"
 )
 
 const host = "127.0.0.1"
@@ -77,7 +77,7 @@ func start(name, debianDir string, prepare func(s *Server, program string) error
 		return nil, err
 	}
 	s := new(Server)
-	if s.port, err = freePort(); err != nil {
+	if s.port, err = freeport.On(host); err != nil {
 		return nil, err
 	}
 	if s.dir, err = os.MkdirTemp("", "seawall-"+name); err != nil {
@@ -105,19 +105,6 @@ func find(name, debianDir string) (string, error) {
 		return paths[len(paths)-1], nil
 	}
 	return "", fmt.Errorf("%s is %w", name, ErrNotInstalled)
-}
-
-// freePort stays below the ephemeral ports, one of which a client could take
-// while the server restarts.
-func freePort() (port string, err error) {
-	for range 100 {
-		var l net.Listener
-		port = strconv.Itoa(20_000 + rand.IntN(10_000))
-		if l, err = net.Listen("tcp", net.JoinHostPort(host, port)); err == nil {
-			return port, l.Close()
-		}
-	}
-	return "", err
 }
 
 func (s *Server) cmd(program string, args ...string) *exec.Cmd {

@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seawall-go/seawall/adapters/seawallredis/testsupport/localredis"
+	"github.com/seawall-go/seawall/internal/testsupport/freeport"
 )
 
 // A Dialer makes a client's connections.
@@ -92,7 +93,7 @@ func StartCluster(tb testing.TB, size int, config string) []*Server {
 	var nodes []*Server
 	var buses []string
 	for i := range size {
-		bus, err := localredis.FreePort()
+		bus, err := freeport.On(loopback)
 		must(tb, err)
 		s := StartServer(tb, "redis-server", "cluster-enabled yes\ncluster-announce-ip "+loopback+"\ncluster-port "+bus+"\n"+config)
 		nodes, buses = append(nodes, s), append(buses, bus)

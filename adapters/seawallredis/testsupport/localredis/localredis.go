@@ -5,14 +5,13 @@ package localredis
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/testsupport/freeport"
 )
 
 // Host is the only address that a server listens on.
@@ -28,7 +27,7 @@ type Server struct {
 
 // New starts program on a free port, with further lines of configuration.
 func New(program, config string, args ...string) (*Server, error) {
-	port, err := FreePort()
+	port, err := freeport.On(Host)
 	if err != nil {
 		return nil, err
 	}
@@ -83,24 +82,3 @@ func (s *Server) Close() {
 	s.Stop()
 	_ = os.RemoveAll(s.dir)
 }
-
-// FreePort returns a port that nothing listens on. It is below those that the
-// system gives to outgoing connections, so none takes it while its server is down.
-func FreePort() (string, error) {
-	const first, count = 12000, 20000
-	var err error
-	for range 100 {
-		port := strconv.Itoa(first + int((firstTry+tries.Add(1))%count))
-		var l net.Listener
-		if l, err = net.Listen("tcp", net.JoinHostPort(Host, port)); err == nil {
-			return port, l.Close()
-		}
-	}
-	return "", err
-}
-
-// One process never tries a port twice.
-var (
-	firstTry = rand.Int64N(1 << 32)
-	tries    atomic.Int64
-)
