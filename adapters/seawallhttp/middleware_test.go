@@ -250,3 +250,35 @@ func TestEachTenantHasItsOwnLimits(t *testing.T) {
 		testkit.Equal(t, "the mistake is logged", strings.Contains(logged.String(), "PerSecond"), true)
 	})
 }
+
+func TestA504HasJustTheOuterHeadersHoweverTheHandlerReachedThem(t *testing.T) {
+	for name, touch := range map[string]func(http.ResponseWriter){
+		"not at all": func(http.ResponseWriter) {},
+		"unwrapped": func(w http.ResponseWriter) {
+			w.(interface{ Unwrap() http.ResponseWriter }).Unwrap().Header().Set("Vary", "Cookie")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := testkit.Build(t, pipeline.New("server").Use(timeout.Total(time.Second)))
+				w := httptest.NewRecorder()
+				w.Header().Set("Vary", "Origin")
+				seawallhttp.Middleware(p)(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+					touch(w)
+					<-req.Context().Done()
+				})).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+				testkit.Equal(t, "status", w.Code, http.StatusGatewayTimeout)
+				testkit.Equal(t, "Vary", w.Header().Get("Vary"), "Origin")
+			})
+		})
+	}
+}
+
+func TestAGuardedRequestAllocatesItsContextAndOneThingMore(t *testing.T) {
+	p := testkit.Build(t, pipeline.New("server").Use(timeout.Total(time.Minute), bulkhead.New(bulkhead.Config{MaxConcurrent: 1})))
+	handler := seawallhttp.Middleware(p)(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusNoContent)
+	}))
+	w, req := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
+	testkit.Equal(t, "allocations", testkit.Allocs(func() { handler.ServeHTTP(w, req) }), 2)
+}

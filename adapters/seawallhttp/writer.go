@@ -44,6 +44,7 @@ func (w *watchedWriter) saveHeader() {
 
 // resetHeader drops the headers of an answer that the handler never gave.
 func (w *watchedWriter) resetHeader() {
+	w.saveHeader() // if the handler never reached them
 	clear(w.Header())
 	maps.Copy(w.Header(), w.outerHeader)
 	w.closeIfStalled()

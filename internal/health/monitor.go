@@ -119,13 +119,14 @@ func (m *Monitor) BodyEnded(started time.Duration, cut bool) (succeeded bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer m.publish()
-	now, distrusted := clock.Now(), m.bodies.distrusted()
+	distrusted := m.bodies.distrusted()
 	if !cut {
 		if m.bodies = (bodies{}); distrusted {
-			m.succeed(now, started)
+			m.succeed(clock.Now(), started)
 		}
 		return distrusted
 	}
+	now := clock.Now()
 	if m.bodies.noteCut(started, now); m.bodies.distrusted() {
 		m.run.noteBad(&m.run.failed, started, now, now)
 	}
