@@ -67,7 +67,7 @@ groups:
           severity: warning
         annotations:
           summary: "The bulkhead from {{ $labels.job }} to {{ $labels.seawall_pipeline }} is full"
-          description: "Replicas affected: {{ $value }}. The dependency has slowed, or max_concurrent is too low for the traffic."
+          description: "Replicas affected: {{ $value }}. The dependency is overloaded and calls are being shed, or it has slowed, or max_concurrent is too low for the traffic."
 
       # Callers notice nothing until the last target goes.
       - alert: SeawallTargetSetAside

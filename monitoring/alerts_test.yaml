@@ -163,7 +163,7 @@ tests:
           - exp_labels: {job: shop, seawall_pipeline: crm, severity: warning}
             exp_annotations:
               summary: The bulkhead from shop to crm is full
-              description: "Replicas affected: 2. The dependency has slowed, or max_concurrent is too low for the traffic."
+              description: "Replicas affected: 2. The dependency is overloaded and calls are being shed, or it has slowed, or max_concurrent is too low for the traffic."
       - eval_time: 15m
         alertname: SeawallBulkheadSaturated
         exp_alerts: []
