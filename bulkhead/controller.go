@@ -41,6 +41,8 @@ const (
 	// Nor is it shed until it is on course to take half of the callers' time, or
 	// tooLong, within foresight. A slow drift looks just like it.
 	foresight, tooLong = 10 * time.Second, 5 * time.Second
+	// Callers with less time than this run out of it by the scheduler's doing.
+	leastTime = 10 * resolution
 	// Shedding ends after this much calm.
 	enoughCalm = 5 * time.Second
 )
@@ -107,13 +109,13 @@ func (c *controller) update(r *round, now time.Duration, active int) change {
 	bornFull := c.wasFullFromTheStart(r)
 	overflows := bornFull || c.timesOutInQueue(r) || c.isTurnedAway(r)
 	c.slowestAnswer = [2]time.Duration{0, c.slowestAnswer[0]}
-	if overflows = overflows && now >= c.waryUntil; overflows {
+	timeLeft := r.timeLeft / time.Duration(r.sent)
+	if overflows = overflows && now >= c.waryUntil && timeLeft >= leastTime; overflows {
 		c.longestWait = max(r.timeout, seen.latency)
 		if bornFull && !c.follows() {
 			c.usual = c.longestWait / 8 // a guess, which rounds with no queue will correct
 		}
 	}
-	timeLeft := r.timeLeft / time.Duration(r.sent)
 	c.aim = c.aimFor(timeLeft)
 	if c.follows() {
 		return c.follow(r, since)

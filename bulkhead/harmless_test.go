@@ -103,3 +103,23 @@ func TestARestartAndThenSlowAnswersAreNoFullQueue(t *testing.T) {
 		})
 	}
 }
+
+// On a busy machine a caller wakes well after so short a deadline.
+func TestDeadlinesOfAMillisecondAreNoQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, untuned, 500, simulate.LogNormal(time.Millisecond, 0))
+		r.Offer(500, time.Second, r.call)
+		var calls atomic.Int64
+		r.shedsNothing(500, time.Second, func() error {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			defer cancel()
+			return r.pipeline.Do(ctx, func(ctx context.Context) error {
+				time.Sleep(6 * time.Millisecond)
+				if calls.Add(1)%4 == 0 {
+					return nil
+				}
+				return ctx.Err()
+			})
+		})
+	})
+}
