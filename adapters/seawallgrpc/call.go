@@ -23,8 +23,7 @@ type call struct {
 	began      time.Time
 	idempotent bool
 	// mayHaveRun counts the attempts sent, less those known to have done nothing.
-	// It is no atomic.Int32, since a call is copied before its first attempt.
-	mayHaveRun int32
+	mayHaveRun int32 //nolint:modernize // a call is copied before its first attempt, which atomic.Int32 forbids
 	// options go to every attempt. targets are those through which the caller
 	// hears how the call ended: they are kept back, and told once.
 	options, targets []grpc.CallOption
