@@ -49,7 +49,7 @@ func newAdapters(mostWrites int) (_ *adapters, err error) {
 		named[p.Name()] = p
 	}
 	const connections = 8
-	a.http = &http.Client{Transport: seawallhttp.NewTransport(named["http"], &http.Transport{MaxIdleConnsPerHost: connections})}
+	a.http = &http.Client{Transport: seawallhttp.NewTransport(named["http"], &http.Transport{MaxIdleConnsPerHost: callers})}
 	a.sql = seawallsql.OpenDB(named["sql"], sqlStandIn{a.servers})
 	a.sql.SetMaxOpenConns(connections)
 	a.redis = seawallredis.NewClient(named["redis"], &redis.UniversalOptions{Addrs: []string{a.servers.redis.Addr().String()}, PoolSize: connections})
