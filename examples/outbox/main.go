@@ -5,12 +5,12 @@
 //
 // With no arguments it plays an outage against a receiver of its own:
 //
-//	go run ./outbox
+//	go run ./examples/outbox
 //
 // With -to it posts each line of its input to that URL, after any that an
 // earlier run left, and ends when all are delivered:
 //
-//	go run ./outbox -db orders.db -to http://localhost:8080/orders < orders.txt
+//	go run ./examples/outbox -db orders.db -to http://localhost:8080/orders < orders.txt
 package main
 
 import (
