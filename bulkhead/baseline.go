@@ -38,7 +38,7 @@ func (b *baseline) learn(r reading, since time.Duration, mayBeQueued bool) {
 }
 
 // isNew reports whether too little has been seen to know of a time with no queue.
-func (b *baseline) isNew() bool { return b.readings <= 8 }
+func (b *baseline) isNew() bool { return b.readings <= 16 }
 
 // isBusier reports whether more calls are in flight than the usual traffic would
 // put there at that latency.

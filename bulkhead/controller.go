@@ -24,6 +24,8 @@ type controller struct {
 	climb climb
 	// waryUntil is how long an overflow is not believed, after one that shedding did not mend.
 	waryUntil time.Duration
+	// callersLeft is whether any caller's own deadline has cut a wait short.
+	callersLeft bool
 	// slowestAnswer is the longest wait for a success, in this round and the one before.
 	slowestAnswer [2]time.Duration
 

@@ -123,3 +123,16 @@ func TestDeadlinesOfAMillisecondAreNoQueue(t *testing.T) {
 		})
 	})
 }
+
+func TestAFirstBurstWithTightDeadlinesIsNoQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, untuned, 500, simulate.LogNormal(time.Second, 0.5))
+		call := func() error {
+			ctx, cancel := context.WithTimeout(t.Context(), 900*time.Millisecond)
+			defer cancel()
+			return r.pipeline.Do(ctx, r.server.Serve)
+		}
+		r.Offer(50_000, 4*time.Millisecond, call)
+		r.shedsNothing(50, 10*time.Second, call)
+	})
+}

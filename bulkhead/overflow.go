@@ -43,9 +43,11 @@ func (c *controller) timesOutInQueue(r *round) bool {
 }
 
 // wasFullFromTheStart reports whether a new limit, which has seen nothing better,
-// finds timeouts far commoner than answers, and no answer that outlasts them.
+// finds timeouts commoner than answers, and answers that only just make it.
+// Callers' deadlines are too often tight to go by.
 func (c *controller) wasFullFromTheStart(r *round) bool {
-	return c.isNew() && r.timedOut > 2*r.back && 4*r.meanAnswer() > r.timeout && c.slowestLately() <= r.timeout
+	slowest := c.slowestLately()
+	return c.isNew() && !c.callersLeft && r.timedOut >= r.back && 2*slowest > r.timeout && slowest < scale(r.timeout, stepUp)
 }
 
 // isTurnedAway reports whether many attempts fail while the others all wait

@@ -68,6 +68,7 @@ func (a *adaptive) record(result pipeline.Result, number uint32, activeThen int)
 	c := a.controller
 	answered := result.Health == pipeline.Healthy
 	timedOut := !answered && c.timedOut(result)
+	c.callersLeft = c.callersLeft || timedOut && result.End == pipeline.CallerTimedOut
 	if answered {
 		c.answered(result.Waited)
 	}
