@@ -60,6 +60,11 @@ func (d Draft) Differences() []Difference {
 			if !ours.on || s.sameValue(theirs.settings[f]) && !slices.Contains(ours.unsetFields(), f) {
 				continue
 			}
+			// What a setting clears is part of that setting's difference.
+			isStandards := func(by int) bool { return ours.settings[by].sameValue(theirs.settings[by]) }
+			if by := ours.clearersOf(f); by != nil && !slices.ContainsFunc(by, isStandards) {
+				continue
+			}
 			difference := Difference{ours.key, ours.fields[f].key, "off", at, i, f}
 			if s != nil {
 				difference.Origin = s.at.Origin
@@ -71,6 +76,20 @@ func (d Draft) Differences() []Difference {
 		}
 	}
 	return all
+}
+
+// clearersOf returns the fields that a source sets, and that keep f cleared.
+func (m *merged) clearersOf(f int) []int {
+	if s := m.settings[f]; s == nil || !s.cleared {
+		return nil
+	}
+	var fields []int
+	for by, s := range m.settings {
+		if s.isSet() && !s.at.isPreset() && slices.Contains(m.fields[by].rivals, f) {
+			fields = append(fields, by)
+		}
+	}
+	return fields
 }
 
 // summary leaves out lists, which may be long, or hold credentials.
@@ -97,10 +116,15 @@ func (d Draft) Without(differences ...Difference) Draft {
 	for _, x := range differences {
 		m := *d.standard.sections[x.section]
 		if x.Key != "" {
-			theirs := m.settings[x.field]
-			m = *d.ours.sections[x.section]
+			theirs, before := m.settings, d.ours.sections[x.section]
+			m = *before
 			m.settings = slices.Clone(m.settings)
-			m.settings[x.field] = theirs
+			m.settings[x.field] = theirs[x.field]
+			for f := range m.settings {
+				if slices.Equal(before.clearersOf(f), []int{x.field}) {
+					m.settings[f] = theirs[f]
+				}
+			}
 		}
 		d.ours.sections[x.section] = &m
 	}

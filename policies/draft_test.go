@@ -54,3 +54,23 @@ pipelines:
 		t.Errorf("an unknown name: %v", err)
 	}
 }
+
+func TestWhatASettingClearsIsPartOfItsDifference(t *testing.T) {
+	for section, want := range map[string][]string{
+		"{no_budget: true}":              {"no_budget"},
+		"{budget: {burst: 5, ratio: 1}}": {"budget.burst", "budget.ratio"},
+		"{budget: {ratio: 0.4}}":         {"adaptive"}, // standard's own ratio, so only what it clears differs
+	} {
+		r, err := policies.New(policies.WithFS(fstest.MapFS{"a.yaml": {Data: []byte("version: 1\npipelines: {p: {extends: standard, retry: " + section + "}}")}}))
+		testkit.Is(t, err)
+		draft, err := r.Draft("p")
+		testkit.Is(t, err)
+		var got []string
+		for _, d := range draft.Differences() {
+			got = append(got, d.Key)
+		}
+		if left := draft.Without(draft.Differences()...).Differences(); !slices.Equal(got, want) || left != nil {
+			t.Errorf("%s: got %q, want %q; %v left when put back", section, got, want, left)
+		}
+	}
+}

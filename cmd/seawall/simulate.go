@@ -57,6 +57,11 @@ func (f *simulateFlags) validate(files []string) error {
 			return fmt.Errorf("--fail-if-worse takes no value, or some of %s: got %q", strings.Join(simulation.CostNames(), ","), cost)
 		}
 	}
+	for _, name := range files {
+		if first, _, _ := strings.Cut(name, ","); f.failOn != nil && slices.Contains(simulation.CostNames(), first) {
+			return fmt.Errorf("%s was taken for a file: write --fail-if-worse=%[1]s", name)
+		}
+	}
 	if page, err := os.Stat(f.page); err == nil {
 		for _, name := range files {
 			if file, err := os.Stat(name); err == nil && os.SameFile(file, page) {
@@ -92,7 +97,9 @@ func (f *simulateFlags) simulate(r *policies.Registry, stdout, stderr io.Writer)
 		defer page.Close()
 	}
 
-	report, err := simulation.Run(draft, f.traffic, progressOn(stderr))
+	progress := progressOn(stderr)
+	report, err := simulation.Run(draft, f.traffic, progress)
+	progress("")
 	if err != nil {
 		return err
 	}
@@ -115,20 +122,14 @@ func (f *simulateFlags) simulate(r *policies.Registry, stdout, stderr io.Writer)
 	return err
 }
 
-// progressOn keeps a line up to date, if w is a terminal, and erases it at the end.
-func progressOn(w io.Writer) func(done, all int) {
+// progressOn keeps one line up to date, if w is a terminal. An empty step erases it.
+func progressOn(w io.Writer) func(step string) {
 	if file, ok := w.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			return func(done, all int) {
-				line := fmt.Sprintf("Played %d of %d incidents", done, all)
-				if done == all {
-					line = strings.Repeat(" ", len(line)) + "\r"
-				}
-				fmt.Fprint(w, "\r", line)
-			}
+			return func(step string) { fmt.Fprintf(w, "\r%-40s\r", step) }
 		}
 	}
-	return func(int, int) {}
+	return func(string) {}
 }
 
 // notSimulated tells of the settings that the incidents do not try as a program would.

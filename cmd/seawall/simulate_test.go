@@ -78,6 +78,9 @@ func TestStandardIsNeverWorseThanItself(t *testing.T) {
 	if r.Worse || r.Total.Costs != r.Total.Standard || r.Total.Lost >= r.Total.Unprotected.Lost || len(r.Incidents) != 29 {
 		t.Errorf("worse %v in %d incidents, total %+v", r.Worse, len(r.Incidents), r.Total)
 	}
+	if slices.ContainsFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "It loses") }) {
+		t.Errorf("standard's own losses are put down to the file: %q", r.Notes)
+	}
 }
 
 func TestSimulateGivesTheSameReportOnEveryRun(t *testing.T) {
@@ -92,6 +95,33 @@ func TestSimulateBlamesAVariable(t *testing.T) {
 	t.Setenv("SHOP_P_TIMEOUT_ATTEMPT", "300ms")
 	if got := blamed(simulated(t, "a.yaml --env SHOP --rate 2"), "always-slow"); got != "timeout.attempt: 300ms, env SHOP_P_TIMEOUT_ATTEMPT" {
 		t.Errorf("blamed %q", got)
+	}
+}
+
+func TestSimulateBlamesWhatTheFileSaysAndNotWhatThatClears(t *testing.T) {
+	files(t, only("extends: standard, retry: {no_budget: true}"))
+	r := simulated(t, "a.yaml --rate 4")
+	if culprits := r.Culprits(); len(culprits) != 1 || culprits[0].Setting != "retry.no_budget" {
+		t.Errorf("blamed %v", culprits)
+	}
+}
+
+func TestSimulateTellsOfNoEndToALastingChange(t *testing.T) {
+	files(t, only("extends: standard, timeout: {attempt: 100ms}"))
+	for _, o := range simulated(t, "a.yaml --rate 2").Incidents {
+		if o.Name == "slower" || o.Name == "always-slow" {
+			if text := o.Worse[0].Text; !strings.HasSuffix(text, " calls, where standard refuses 0") {
+				t.Errorf("%s: %s", o.Name, text)
+			}
+		}
+	}
+}
+
+func TestSimulateEndsARetryStormSoonAfterItsIncident(t *testing.T) {
+	files(t, only("timeout: {attempt: 1ms}, retry: {max_attempts: 25, delay: 1ms, max_delay: 1ms, no_budget: true}"))
+	// Every call fails, so "lost" is the run's length: 140 s if it waited for recovery.
+	if blip := simulated(t, "a.yaml --rate 2").Incidents[0]; blip.Lost > 70 || len(blip.Worse) == 0 {
+		t.Errorf("%+v", blip)
 	}
 }
 
@@ -133,6 +163,7 @@ func TestSimulateRefusesBadInputAtOnce(t *testing.T) {
 		"--latency 20":                       "missing unit",
 		"--rate 2000 --latency 1m":           "the limit is 5000",
 		"--fail-if-worse=cost":               "lost,waited,wasted",
+		"--fail-if-worse lost,waited":        "write --fail-if-worse=lost,waited",
 		"--html a.yaml":                      "policy file",
 		"--pipeline orders --html no/p.html": "--html: open no/p.html",
 	} {

@@ -67,6 +67,7 @@ func (s *script) slower(times float64) time.Duration {
 // answers gives the dependency another kind of latency, for the whole run.
 func (s *script) answers(work func(at time.Duration, dice *rand.Rand) time.Duration) {
 	s.lasts(15*second, 25*second)
+	s.endless = true
 	s.work = func(at time.Duration, dice *rand.Rand) time.Duration {
 		return min(work(at, dice), max(slowestAnswer, 4*s.Latency))
 	}

@@ -30,7 +30,7 @@ type ledger struct {
 }
 
 func newLedger(s *script) *ledger {
-	return &ledger{script: s, result: Result{Setup: s.Setup, Noticed: Never}, lastTrouble: s.Lasts}
+	return &ledger{script: s, result: Result{Setup: s.Setup, Endless: s.endless, Noticed: Never}, lastTrouble: s.Lasts}
 }
 
 // tally returns the entry for a time, or one to throw away if it is too early.

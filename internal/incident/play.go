@@ -115,7 +115,9 @@ func (r *run) offer() {
 func (r *run) over() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ledger.settled(r.now()) || r.now() > r.Lasts+r.watch
+	now := r.now()
+	storming := r.MaxWasted > 0 && float64(r.ledger.attempts-r.ledger.served) > r.MaxWasted*r.Rate
+	return r.ledger.settled(now) || now > r.Lasts+r.watch || storming && now > r.Lasts
 }
 
 func (r *run) begin(ctx context.Context) {

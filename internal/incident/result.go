@@ -45,6 +45,9 @@ type Result struct {
 	Costs
 	// Setup has the latency and length that were drawn.
 	Setup Setup
+	// Endless is true if the dependency has changed for good. The length is then
+	// only the least time for which it was watched.
+	Endless bool
 
 	// Calls is how many were made in the whole run.
 	Calls int

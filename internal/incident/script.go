@@ -37,6 +37,8 @@ type script struct {
 	doomed func(*call) bool
 	// queueIsOrdinary counts the server's queue as part of an ordinary answer.
 	queueIsOrdinary bool
+	// endless is set if the dependency does not go back to how it was.
+	endless bool
 	// capacity is the most calls a second that can be served during the
 	// incident, or zero for any number.
 	capacity float64

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/incident"
@@ -31,6 +32,8 @@ func CostNames() []string {
 	return names
 }
 
+func costNamed(name string) cost { return costs[slices.Index(CostNames(), name)] }
+
 // fewestCalls keeps a verdict from resting on a call or two, which at a low
 // rate are seconds of traffic.
 const fewestCalls = 3
@@ -54,21 +57,22 @@ func sum(r incident.Result, before time.Duration) incident.Tally {
 func whole(r incident.Result) incident.Tally { return sum(r, math.MaxInt64) }
 
 func describeLost(file, standard incident.Result) string {
+	verb, count := "fails", func(t incident.Tally) int { return t.Failed }
 	ours, theirs := whole(file), whole(standard)
-	verb, n, other := "fails", ours.Failed, theirs.Failed
 	if ours.Refused-theirs.Refused > ours.Failed-theirs.Failed {
-		verb, n, other = "refuses", ours.Refused, theirs.Refused
+		verb, count = "refuses", func(t incident.Tally) int { return t.Refused }
 	}
 	lingers := file.Back > 2*standard.Back+2*time.Second
 	switch {
-	case sum(file, 0).Refused > sum(standard, 0).Refused:
-		return fmt.Sprintf("refuses calls even before it begins, %d in all, where standard refuses %d", ours.Refused, theirs.Refused)
+	case file.Endless: // it has no before or after
+	case count(sum(file, 0)) > count(sum(standard, 0)):
+		return fmt.Sprintf("%s %d calls, some before the incident begins, where standard %[1]s %[3]d", verb, count(ours), count(theirs))
 	case lingers && !file.Recovered:
 		return fmt.Sprintf("still %s calls %s after it is over, when the run ends", verb, spoken(file.Back))
 	case lingers:
 		return fmt.Sprintf("%s calls for %s after it is over", verb, spoken(file.Back))
 	}
-	return fmt.Sprintf("%s %d calls, where standard %[1]s %[3]d", verb, n, other)
+	return fmt.Sprintf("%s %d calls, where standard %[1]s %[3]d", verb, count(ours), count(theirs))
 }
 
 func describeWaited(file, standard incident.Result) string {
@@ -86,7 +90,7 @@ func describeWasted(file, standard incident.Result) string {
 // spoken writes a duration as people say it.
 func spoken(d time.Duration) string {
 	switch {
-	case d < time.Second:
+	case d.Round(time.Millisecond) < time.Second:
 		return fmt.Sprintf("%.3g ms", d.Truncate(time.Microsecond).Seconds()*1000)
 	case d < 10*time.Second:
 		return fmt.Sprintf("%.2g s", d.Seconds())

@@ -32,7 +32,9 @@ type chart struct {
 	From  int
 	Width float64
 	Ticks []tick
-	Lanes []lane
+	// Ending labels a timeline that ends early, because its calls go well.
+	Ending string
+	Lanes  []lane
 }
 
 // CallHeight is one call's share of the tallest column.
@@ -99,7 +101,10 @@ func (r *Report) chartOf(o Outcome) chart {
 	merged := int(math.Ceil(max(float64(entries)/mostColumns, min(callsPerColumn/r.Rate/incident.Interval.Seconds(), 4))))
 	// The first few are left out, so that the incident starts with a column.
 	skipped, column := leadIn%merged, time.Duration(merged)*incident.Interval
-	c := chart{Columns: (entries - skipped + merged - 1) / merged, Height: 1, From: leadIn / merged, Width: o.Seconds / column.Seconds()}
+	c := chart{Columns: (entries - skipped + merged - 1) / merged, Height: 1, From: leadIn / merged, Width: o.Seconds / column.Seconds(), Ending: "recovered"}
+	if o.runs[0].Endless {
+		c.Width, c.Ending = float64(c.Columns-c.From), "and so on"
+	}
 	c.Ticks = ticks(time.Duration(c.From)*column, time.Duration(c.Columns)*column)
 	for n, name := range []string{r.Pipeline, "standard", "no protection"} {
 		run, columns, end := o.runs[n], make([]incident.Tally, c.Columns), 0

@@ -45,11 +45,12 @@ type Outcome struct {
 
 // A Finding is a cost that is worse than standard's.
 type Finding struct {
-	Cost   string  `json:"cost"`
-	Text   string  `json:"text"`
+	Cost string `json:"cost"`
+	Text string `json:"text"`
+	// Causes is empty, and Mended nil, if the replays ran out.
 	Causes []Cause `json:"causes"`
 	// Mended is the cost when the causes are put back to standard's.
-	Mended float64 `json:"cost_without_causes"`
+	Mended *float64 `json:"cost_without_causes"`
 }
 
 // A Cause is a setting, or a whole section.
@@ -77,16 +78,30 @@ const slowForStandard = 3 * time.Second
 
 func newReport(t Traffic, outcomes []Outcome) *Report {
 	r := &Report{Rate: t.Rate, LatencySeconds: t.Latency.Seconds(), Incidents: outcomes, Notes: []string{}}
-	var harmed []string
+	var harmed, harmedButNoWorse []string
+	var unexplained int
 	for _, o := range outcomes {
 		r.Total = Comparison{r.Total.Plus(o.Costs), r.Total.Standard.Plus(o.Standard), r.Total.Unprotected.Plus(o.Unprotected)}
 		r.Worse = r.Worse || len(o.Worse) > 0
-		if slices.Contains(o.WorseThanUnprotected, "lost") {
+		switch {
+		case !slices.Contains(o.WorseThanUnprotected, "lost"):
+		case o.isWorse("lost"):
 			harmed = append(harmed, o.Name)
+		default:
+			harmedButNoWorse = append(harmedButNoWorse, o.Name)
+		}
+		if slices.ContainsFunc(o.Worse, func(f Finding) bool { return f.Mended == nil }) {
+			unexplained++
 		}
 	}
 	if harmed != nil {
 		r.Notes = append(r.Notes, "It loses more calls than no protection would in: "+strings.Join(harmed, ", ")+".")
+	}
+	if harmedButNoWorse != nil {
+		r.Notes = append(r.Notes, "Though no worse than standard, it loses more calls than no protection would in: "+strings.Join(harmedButNoWorse, ", ")+".")
+	}
+	if unexplained > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Replays are limited, and ran out before finding every cause in %d of the incidents. Mend the settings that are named, and run it again.", unexplained))
 	}
 	if len(outcomes) < len(incident.All()) {
 		r.Notes = append(r.Notes, "The overloads are left out: so few calls overload nothing.")
@@ -113,7 +128,12 @@ func (o Outcome) isWorse(cost string) bool {
 }
 
 // Lasts is the incident's length, in words.
-func (o Outcome) Lasts() string { return spoken(o.runs[0].Setup.Lasts) }
+func (o Outcome) Lasts() string {
+	if o.runs[0].Endless {
+		return "does not end"
+	}
+	return spoken(o.runs[0].Setup.Lasts)
+}
 
 // Traffic is the rate and latency, in words.
 func (r *Report) Traffic() string {
@@ -130,12 +150,15 @@ func (r *Report) Verdict() string {
 
 // Evidence gives the figures behind one of o's findings.
 func (o Outcome) Evidence(f Finding) string {
-	c := costs[slices.Index(CostNames(), f.Cost)]
+	c := costNamed(f.Cost)
+	if f.Mended == nil {
+		return fmt.Sprintf("%s %s; under standard, %s", f.Cost, figure(c.of(o.Costs)), figure(c.of(o.Standard)))
+	}
 	setting := "setting"
 	if len(f.Causes) > 1 {
 		setting = "settings"
 	}
-	return fmt.Sprintf("%s %s; replayed with standard's %s instead, %s", f.Cost, figure(c.of(o.Costs)), setting, figure(f.Mended))
+	return fmt.Sprintf("%s %s; replayed with standard's %s instead, %s", f.Cost, figure(c.of(o.Costs)), setting, figure(*f.Mended))
 }
 
 // Blame lists the causes.
@@ -144,7 +167,7 @@ func (f Finding) Blame() string {
 	for _, c := range f.Causes {
 		all = append(all, c.String())
 	}
-	return strings.Join(all, "; ")
+	return cmp.Or(strings.Join(all, "; "), "cause not found")
 }
 
 // A Culprit is a cause, with the incidents that it makes worse.

@@ -32,6 +32,10 @@ const (
 	// These end a run whose settings would wait, or retry, almost for ever.
 	patience    = 10 * time.Minute
 	maxAttempts = 25
+	maxWasted   = 300
+	// replaySeconds bounds the calls and attempts of all replays together, in
+	// seconds of traffic. It is no time limit, so every run finds the same causes.
+	replaySeconds = 10_000
 )
 
 // Traffic is how a dependency is called on an ordinary day.
@@ -53,12 +57,17 @@ func (t Traffic) Validate() error {
 	return nil
 }
 
-// Run plays every incident that applies to the traffic. It calls progress at
-// the start and after each incident, one call at a time.
-func Run(draft policies.Draft, t Traffic, progress func(done, all int)) (*Report, error) {
+// Run plays every incident that applies to the traffic, and then looks for the
+// causes of what is worse. It tells progress of each step, one call at a time.
+func Run(draft policies.Draft, t Traffic, progress func(step string)) (*Report, error) {
+	return run(draft, t, int(replaySeconds*max(t.Rate, 100)), progress)
+}
+
+func run(draft policies.Draft, t Traffic, allowance int, progress func(step string)) (*Report, error) {
 	incidents := slices.DeleteFunc(incident.All(), func(i incident.Incident) bool { return !i.AppliesAt(t.Rate) })
-	setup := incident.Setup{Rate: t.Rate, Latency: t.Latency, Seed: seed, Patience: patience, MaxAttempts: maxAttempts, InOrder: true}
+	setup := incident.Setup{Rate: t.Rate, Latency: t.Latency, Seed: seed, Patience: patience, MaxAttempts: maxAttempts, MaxWasted: maxWasted, InOrder: true}
 	var (
+		trials   = make([]*trial, len(incidents))
 		outcomes = make([]Outcome, len(incidents))
 		group    errgroup.Group
 		mu       sync.Mutex
@@ -66,20 +75,21 @@ func Run(draft policies.Draft, t Traffic, progress func(done, all int)) (*Report
 	)
 	// Together, the runs take no more memory than one at the highest rate.
 	group.SetLimit(min(runtime.GOMAXPROCS(0), int(MaxRate/t.Rate)))
-	progress(0, len(incidents))
 	for n, i := range incidents {
 		group.Go(func() (err error) {
-			outcomes[n], err = newTrial(i, setup, draft).outcome()
+			trials[n] = newTrial(i, setup, draft)
+			outcomes[n], err = trials[n].outcome()
 			mu.Lock()
 			defer mu.Unlock()
 			done++
-			progress(done, len(incidents))
+			progress(fmt.Sprintf("Played %d of %d incidents", done, len(incidents)))
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	(&search{allowance: allowance}).explain(trials, outcomes, progress)
 	return newReport(t, outcomes), nil
 }
 

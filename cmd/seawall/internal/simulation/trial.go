@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/seawall-go/seawall/internal/incident"
 	"github.com/seawall-go/seawall/pipeline"
@@ -19,10 +18,17 @@ type trial struct {
 	// played keeps each mix's result. So a draft that has no differences has
 	// standard's very own.
 	played map[string]incident.Result
+	// work is the calls and attempts of all those runs.
+	work int
 }
 
 func newTrial(i incident.Incident, setup incident.Setup, draft policies.Draft) *trial {
-	return &trial{i, setup, draft, map[string]incident.Result{}}
+	return &trial{incident: i, setup: setup, draft: draft, played: map[string]incident.Result{}}
+}
+
+func (t *trial) hasPlayed(undone []policies.Difference) bool {
+	_, ok := t.played[fmt.Sprint(undone)]
+	return ok
 }
 
 // without plays the draft with some settings put back to standard's.
@@ -35,10 +41,12 @@ func (t *trial) without(undone []policies.Difference) (incident.Result, error) {
 	r, err := incident.Play(t.incident, t.setup, incident.Pipeline(func() (*pipeline.Pipeline, error) { return mix.Builder().Build() }))
 	if err == nil {
 		t.played[key] = r
+		t.work += r.Calls + whole(r).Attempts
 	}
 	return r, err
 }
 
+// outcome compares the draft with the yardsticks. Its findings have no causes yet.
 func (t *trial) outcome() (Outcome, error) {
 	file, errFile := t.without(nil)
 	standard, errStandard := t.without(t.draft.Differences())
@@ -57,49 +65,8 @@ func (t *trial) outcome() (Outcome, error) {
 			o.WorseThanUnprotected = append(o.WorseThanUnprotected, c.name)
 		}
 		if c.exceeds(file, standard) {
-			causes, mended := t.causes(c, standard)
-			o.Worse = append(o.Worse, Finding{c.name, c.describe(file, standard), causesOf(causes), c.of(mended.Costs)})
+			o.Worse = append(o.Worse, Finding{Cost: c.name, Text: c.describe(file, standard), Causes: []Cause{}})
 		}
 	}
 	return o, nil
-}
-
-// causes returns settings that, put back together, make a cost no worse than
-// standard's, and the run that shows it.
-func (t *trial) causes(c cost, standard incident.Result) ([]policies.Difference, incident.Result) {
-	mends := func(undone ...policies.Difference) bool {
-		r, err := t.without(undone) // an error is an invalid mix, which proves nothing
-		return err == nil && !c.exceeds(r, standard)
-	}
-	needed := fewest(t.draft.Differences(), mends)
-	// Where a policy does harm only through two settings, as when one opens a
-	// circuit and the other keeps it open, either would do, and both are named.
-	causes := slices.DeleteFunc(t.draft.Differences(), func(d policies.Difference) bool {
-		isNeighbour := len(needed) == 1 && d.Section == needed[0].Section
-		return !slices.Contains(needed, d) && (!isNeighbour || !mends(d))
-	})
-	if !mends(causes...) {
-		causes = needed
-	}
-	return causes, t.played[fmt.Sprint(causes)]
-}
-
-// fewest starts with every difference undone, and lets the draft keep whatever
-// does no harm: whole sections first, which saves runs, and then single settings.
-func fewest(undone []policies.Difference, mends func(...policies.Difference) bool) []policies.Difference {
-	acquit := func(matches func(policies.Difference) bool) {
-		if rest := slices.DeleteFunc(slices.Clone(undone), matches); mends(rest...) {
-			undone = rest
-		}
-	}
-	for _, suspect := range undone {
-		acquit(func(d policies.Difference) bool { return d.Section == suspect.Section })
-	}
-	for before := 0; before != len(undone); { // one setting may be harmless, or valid, only beside another
-		before = len(undone)
-		for _, suspect := range undone {
-			acquit(func(d policies.Difference) bool { return d == suspect })
-		}
-	}
-	return undone
 }
