@@ -117,11 +117,13 @@ func TestSimulateTellsOfNoEndToALastingChange(t *testing.T) {
 	}
 }
 
-func TestSimulateEndsARetryStormSoonAfterItsIncident(t *testing.T) {
-	files(t, only("timeout: {attempt: 1ms}, retry: {max_attempts: 25, delay: 1ms, max_delay: 1ms, no_budget: true}"))
-	// Every call fails, so "lost" is the run's length: 140 s if it waited for recovery.
-	if blip := simulated(t, "a.yaml --rate 2").Incidents[0]; blip.Lost > 70 || len(blip.Worse) == 0 {
-		t.Errorf("%+v", blip)
+func TestSimulateStopsARetryStormEarlyAndSaysSo(t *testing.T) {
+	files(t, only("extends: standard, breaker: off, retry: {max_attempts: 25, delay: 1ms, max_delay: 1ms, no_budget: true}"))
+	r := simulated(t, "a.yaml --rate 2")
+	says(t, strings.Join(r.Notes, " "), "stopped early", "than is shown: down")
+	// All of the 37 s, at 25 attempts a call, would be over 900.
+	if down := r.Incidents[5]; down.Name != "down" || down.Wasted > 350 || len(down.Worse) == 0 {
+		t.Errorf("%+v", down)
 	}
 }
 

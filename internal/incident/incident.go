@@ -72,6 +72,7 @@ type Setup struct {
 	// MaxAttempts, if set, forbids a pipeline to retry a call beyond that many.
 	MaxAttempts int
 	// MaxWasted, if set, stops the wait for recovery once [Costs.Wasted] is past it.
+	// In a storm of over five attempts a call, it stops the incident too.
 	MaxWasted float64
 	// InOrder parts calls that would wake, or be sent, in one instant by at most
 	// 10 µs, so that they go on in the same order on every run.

@@ -13,6 +13,8 @@ const (
 	// A run has settled when this long, and this many calls, have gone well.
 	calmFor   = 3 * second
 	calmCalls = 20
+	// More attempts than this for each call are a storm.
+	stormAttempts = 5
 )
 
 // A ledger keeps the accounts of a run.
@@ -23,6 +25,7 @@ type ledger struct {
 	waited                      time.Duration
 	attempts, served            int
 	callsDuring, attemptsDuring int
+	unplayed                    time.Duration // of an incident that was cut short
 
 	lingering   int // calls from before the incident's end that are in flight
 	lastTrouble time.Duration
@@ -112,11 +115,23 @@ func (l *ledger) settled(now time.Duration) bool {
 	return l.result.Recovered
 }
 
+// wastedEnough reports whether the setup's MaxWasted ends the run.
+func (l *ledger) wastedEnough(now time.Duration) bool {
+	s := l.script
+	if s.MaxWasted == 0 || float64(l.attempts-l.served) <= s.MaxWasted*s.Rate {
+		return false
+	}
+	if s.during(now) && l.attempts > stormAttempts*l.result.Calls {
+		l.result.CutShort, l.unplayed = true, s.Lasts-now
+	}
+	return l.result.CutShort || now > s.Lasts
+}
+
 func (l *ledger) close() Result {
 	r, s := l.result, l.script
 	lost := float64(r.FailedReads + r.FailedWrites)
 	if s.capacity > 0 {
-		lost -= max(float64(l.callsDuring)-s.capacity*s.Lasts.Seconds(), 0)
+		lost -= max(float64(l.callsDuring)-s.capacity*(s.Lasts-l.unplayed).Seconds(), 0)
 	}
 	r.Costs = Costs{max(lost, 0), l.waited.Seconds(), float64(max(l.attempts-l.served, 0))}.Times(1 / s.Rate)
 	r.Load = float64(l.attemptsDuring) / float64(max(l.callsDuring, 1))

@@ -116,8 +116,7 @@ func (r *run) over() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.now()
-	storming := r.MaxWasted > 0 && float64(r.ledger.attempts-r.ledger.served) > r.MaxWasted*r.Rate
-	return r.ledger.settled(now) || now > r.Lasts+r.watch || storming && now > r.Lasts
+	return r.ledger.settled(now) || now > r.Lasts+r.watch || r.ledger.wastedEnough(now)
 }
 
 func (r *run) begin(ctx context.Context) {

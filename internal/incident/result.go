@@ -65,6 +65,8 @@ type Result struct {
 	Back time.Duration
 	// Recovered is false if the run was ended with calls still in trouble.
 	Recovered bool
+	// CutShort is true if [Setup.MaxWasted] ended the run during the incident.
+	CutShort bool
 
 	// Timeline has an entry for each [Interval] of the run, from shortly
 	// before the incident.

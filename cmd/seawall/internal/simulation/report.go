@@ -78,7 +78,7 @@ const slowForStandard = 3 * time.Second
 
 func newReport(t Traffic, outcomes []Outcome) *Report {
 	r := &Report{Rate: t.Rate, LatencySeconds: t.Latency.Seconds(), Incidents: outcomes, Notes: []string{}}
-	var harmed, harmedButNoWorse []string
+	var harmed, harmedButNoWorse, cutShort []string
 	var unexplained int
 	for _, o := range outcomes {
 		r.Total = Comparison{r.Total.Plus(o.Costs), r.Total.Standard.Plus(o.Standard), r.Total.Unprotected.Plus(o.Unprotected)}
@@ -90,6 +90,9 @@ func newReport(t Traffic, outcomes []Outcome) *Report {
 		default:
 			harmedButNoWorse = append(harmedButNoWorse, o.Name)
 		}
+		if o.runs[0].CutShort {
+			cutShort = append(cutShort, o.Name)
+		}
 		if slices.ContainsFunc(o.Worse, func(f Finding) bool { return f.Mended == nil }) {
 			unexplained++
 		}
@@ -99,6 +102,9 @@ func newReport(t Traffic, outcomes []Outcome) *Report {
 	}
 	if harmedButNoWorse != nil {
 		r.Notes = append(r.Notes, "Though no worse than standard, it loses more calls than no protection would in: "+strings.Join(harmedButNoWorse, ", ")+".")
+	}
+	if cutShort != nil {
+		r.Notes = append(r.Notes, "It sends so many attempts that these were stopped early, and would cost more than is shown: "+strings.Join(cutShort, ", ")+".")
 	}
 	if unexplained > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("Replays are limited, and ran out before finding every cause in %d of the incidents. Mend the settings that are named, and run it again.", unexplained))

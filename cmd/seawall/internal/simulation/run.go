@@ -35,7 +35,7 @@ const (
 	maxWasted   = 300
 	// replaySeconds bounds the calls and attempts of all replays together, in
 	// seconds of traffic. It is no time limit, so every run finds the same causes.
-	replaySeconds = 10_000
+	replaySeconds = 9000
 )
 
 // Traffic is how a dependency is called on an ordinary day.

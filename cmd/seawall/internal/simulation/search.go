@@ -51,9 +51,10 @@ func (s *search) causes(t *trial, c cost, standard incident.Result) ([]policies.
 			return false
 		}
 		before := t.work
-		r, err := t.without(undone) // an error is an invalid mix, which proves nothing
+		r, err := t.without(undone)
 		s.allowance -= t.work - before
-		return err == nil && !c.exceeds(r, standard)
+		// An invalid mix proves nothing, nor does a run that was cut short.
+		return err == nil && !r.CutShort && !c.exceeds(r, standard)
 	}
 	suspects := t.draft.Differences()
 	if i := slices.IndexFunc(s.known, mends); i >= 0 {
