@@ -119,7 +119,11 @@ func (c *circuit) learntWait() time.Duration {
 	if c.state == Closed {
 		return health.ProbeWait(0, 0)
 	}
-	return health.ProbeWait(time.Since(c.outage.Since), c.outageRefused.Load())
+	began := c.outage.Since
+	if c.outage.Cause == CauseNoAnswer { // each probe costs its caller a whole timeout, so begin with fewer
+		began = c.outage.Suspicion.Since
+	}
+	return health.ProbeWait(time.Since(began), c.outageRefused.Load())
 }
 
 // headersOnly reports whether r is a success that a probe must not be judged by.
