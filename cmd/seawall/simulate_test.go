@@ -84,9 +84,15 @@ func TestStandardIsNeverWorseThanItself(t *testing.T) {
 }
 
 func TestSimulateGivesTheSameReportOnEveryRun(t *testing.T) {
-	files(t, only("extends: interactive"))
-	if first, again := seawall(t, 0, "simulate a.yaml --rate 10"), seawall(t, 0, "simulate a.yaml --rate 10"); first != again {
-		t.Errorf("first:\n%s\nagain:\n%s", first, again)
+	for settings, rate := range map[string]string{
+		"extends: interactive": "10",
+		// One call's timeout falls on the instant of another's token.
+		"extends: standard, hedge: on, timeout: {attempt: 500ms}, ratelimit: {per_second: 2, max_wait: 2s}": "2",
+	} {
+		files(t, only(settings))
+		if first, again := seawall(t, 0, "simulate a.yaml --json --rate "+rate), seawall(t, 0, "simulate a.yaml --json --rate "+rate); first != again {
+			t.Errorf("%s: first:\n%s\nagain:\n%s", settings, first, again)
+		}
 	}
 }
 

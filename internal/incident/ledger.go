@@ -23,7 +23,7 @@ type ledger struct {
 	result Result
 
 	waited                      time.Duration
-	attempts, served            int
+	served                      int
 	callsDuring, attemptsDuring int
 	unplayed                    time.Duration // of an incident that was cut short
 
@@ -59,7 +59,7 @@ func (l *ledger) began(c *call) {
 }
 
 func (l *ledger) sent(at time.Duration) {
-	l.attempts++
+	l.result.Attempts++
 	l.tally(at).Attempts++
 	if l.script.during(at) {
 		l.attemptsDuring++
@@ -118,10 +118,10 @@ func (l *ledger) settled(now time.Duration) bool {
 // wastedEnough reports whether the setup's MaxWasted ends the run.
 func (l *ledger) wastedEnough(now time.Duration) bool {
 	s := l.script
-	if s.MaxWasted == 0 || float64(l.attempts-l.served) <= s.MaxWasted*s.Rate {
+	if s.MaxWasted == 0 || float64(l.result.Attempts-l.served) <= s.MaxWasted*s.Rate {
 		return false
 	}
-	if s.during(now) && l.attempts > stormAttempts*l.result.Calls {
+	if s.during(now) && l.result.Attempts > stormAttempts*l.result.Calls {
 		l.result.CutShort, l.unplayed = true, s.Lasts-now
 	}
 	return l.result.CutShort || now > s.Lasts
@@ -133,7 +133,7 @@ func (l *ledger) close() Result {
 	if s.capacity > 0 {
 		lost -= max(float64(l.callsDuring)-s.capacity*(s.Lasts-l.unplayed).Seconds(), 0)
 	}
-	r.Costs = Costs{max(lost, 0), l.waited.Seconds(), float64(max(l.attempts-l.served, 0))}.Times(1 / s.Rate)
+	r.Costs = Costs{max(lost, 0), l.waited.Seconds(), float64(max(l.result.Attempts-l.served, 0))}.Times(1 / s.Rate)
 	r.Load = float64(l.attemptsDuring) / float64(max(l.callsDuring, 1))
 	return r
 }

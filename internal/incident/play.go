@@ -110,6 +110,9 @@ func (r *run) offer() {
 	close(r.idle)
 	defer time.AfterFunc(r.Patience, giveUp).Stop()
 	r.callers.Wait()
+	if r.InOrder { // hedges that lost may still be waiting for their turn
+		time.Sleep(ms)
+	}
 }
 
 func (r *run) over() bool {
@@ -184,6 +187,9 @@ func (r *run) attempt(ctx context.Context, c *call) error {
 	case <-answer.C:
 		return err
 	case <-ctx.Done():
+		if r.InOrder { // a timeout may fall on the very instant of another call's token
+			time.Sleep(c.turn)
+		}
 		return ctx.Err()
 	}
 }

@@ -49,8 +49,8 @@ type Result struct {
 	// only the least time for which it was watched.
 	Endless bool
 
-	// Calls is how many were made in the whole run.
-	Calls int
+	// Calls and Attempts are how many were made in the whole run.
+	Calls, Attempts int
 	// FailedReads and FailedWrites leave out those that were bound to fail,
 	// such as a write that was running when its server died.
 	FailedReads, FailedWrites int

@@ -34,8 +34,8 @@ const (
 	maxAttempts = 25
 	maxWasted   = 300
 	// replaySeconds bounds the calls and attempts of all replays together, in
-	// seconds of traffic. It is no time limit, so every run finds the same causes.
-	replaySeconds = 9000
+	// seconds of traffic. It is no time limit, so a slow machine finds the same causes.
+	replaySeconds = 10_000
 )
 
 // Traffic is how a dependency is called on an ordinary day.

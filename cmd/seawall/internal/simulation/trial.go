@@ -41,7 +41,7 @@ func (t *trial) without(undone []policies.Difference) (incident.Result, error) {
 	r, err := incident.Play(t.incident, t.setup, incident.Pipeline(func() (*pipeline.Pipeline, error) { return mix.Builder().Build() }))
 	if err == nil {
 		t.played[key] = r
-		t.work += r.Calls + whole(r).Attempts
+		t.work += r.Calls + r.Attempts
 	}
 	return r, err
 }
