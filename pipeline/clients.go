@@ -5,6 +5,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -123,7 +124,7 @@ func classByFields(err error) Class {
 // for fields.
 var (
 	plainErrorTypes = []reflect.Type{
-		reflect.TypeOf(io.EOF), reflect.TypeOf(fmt.Errorf("%w", io.EOF)),
+		reflect.TypeOf(io.EOF), reflect.TypeOf(context.DeadlineExceeded), reflect.TypeOf(fmt.Errorf("%w", io.EOF)),
 		reflect.TypeOf(fmt.Errorf("%w%w", io.EOF, io.EOF)), reflect.TypeOf(errors.Join(io.EOF, io.EOF)),
 	}
 	ownPackage = reflect.TypeFor[wrapper]().PkgPath()
