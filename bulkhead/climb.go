@@ -41,10 +41,10 @@ func (c *climb) add(r reading) {
 	}
 }
 
-// isQueue reports whether latency has grown so many times since the first step,
-// for no more throughput. Any slowdown makes a first step.
+// isQueue reports whether even the fastest call takes so many times as long as at
+// the first step, for no more throughput. Any slowdown makes a first step.
 func (c *climb) isQueue(growth float64) bool {
-	return c.steps >= 2 && !c.isBatch() && c.latest.latency > scale(c.first.latency, growth) && c.latest.throughput() < 1.5*c.first.throughput()
+	return c.steps >= 2 && !c.isBatch() && c.latest.fastest > scale(c.first.latency, growth) && c.latest.throughput() < 1.5*c.first.throughput()
 }
 
 // isBatch reports whether the steps were sent all but together. Each then waits

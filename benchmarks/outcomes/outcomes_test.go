@@ -76,3 +76,14 @@ func TestStandardPassesItsTrials(t *testing.T) {
 		}
 	}
 }
+
+// With these seeds, the first few slow answers happen to come in rising order.
+func TestASuddenSlowdownIsNotTakenForAQueue(t *testing.T) {
+	slower, _ := incident.Named("slower")
+	for seed, rate := range map[uint64]float64{100: 400, 224: 100, 334: 400} {
+		result, err := incident.Play(slower, incident.Setup{Rate: rate, Seed: seed}, outcomes.Seawall.New)
+		if err != nil || result.Lost > 0 {
+			t.Errorf("seed %d: lost %.1f s of traffic, with error %v", seed, result.Lost, err)
+		}
+	}
+}

@@ -4,7 +4,7 @@
 //	go run ./benchmarks/cmd/incidents -with seawall,timeout -rates 20 -only 'restart|overload'
 //	go run ./benchmarks/cmd/incidents -only '^hung$' -rates 20 -timeline 1s
 //
-// Tune on seeds below 100. The report uses those from 100.
+// Tune on seeds below 1000. The report uses those from 1000.
 package main
 
 import (

@@ -31,7 +31,7 @@ type playedIncident struct {
 }
 
 func playIncidents(t *testing.T, r *results) {
-	rates, seeds := outcomes.Rates, []uint64{100, 101} // those below 100 are for tuning
+	rates, seeds := outcomes.Rates, []uint64{1000, 1001} // those below 1000 are for tuning
 	if *quick {
 		rates, seeds = []float64{20}, []uint64{1}
 	}
