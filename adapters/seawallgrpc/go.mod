@@ -3,7 +3,7 @@ module github.com/seawall-go/seawall/adapters/seawallgrpc
 go 1.26.0
 
 require (
-	github.com/seawall-go/seawall v0.0.0-20270102144439-b5570a517fa8
+	github.com/seawall-go/seawall v0.0.0-20270102160708-b8a3ed624184
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260226221140-a57be14db171
 	google.golang.org/grpc v1.81.0
 	google.golang.org/protobuf v1.36.11

@@ -6,7 +6,7 @@ require (
 	github.com/alicebob/miniredis/v2 v2.40.0
 	github.com/cenkalti/backoff/v4 v4.3.0
 	github.com/redis/go-redis/v9 v9.20.0
-	github.com/seawall-go/seawall v0.0.0-20270102144439-b5570a517fa8
+	github.com/seawall-go/seawall v0.0.0-20270102160708-b8a3ed624184
 	go.opentelemetry.io/otel v1.40.0
 	go.opentelemetry.io/otel/metric v1.40.0
 	go.opentelemetry.io/otel/sdk v1.40.0
