@@ -51,7 +51,7 @@ func TestAFaultOpensTheCircuitUntilItIsOver(t *testing.T) {
 			t.Fatalf("the circuit closed during the fault: %v", s.changes())
 		}
 
-		s.Heal(t)
+		s.heal(t, f.toxic)
 		testkit.Eventually(t, "the circuit closes", func() bool { return s.call(true) == nil && s.breaker.State() == breaker.Closed })
 		if got := strings.Join(s.changes(), " "); !regexp.MustCompile(`^(opened half_opened ){2,}closed$`).MatchString(got) {
 			t.Errorf("the circuit went: %s", got)
@@ -83,7 +83,7 @@ func TestASlowButFlowingAnswerLeavesTheCircuitClosed(t *testing.T) {
 		if changes := s.changes(); changes != nil {
 			t.Errorf("the circuit went: %v", changes)
 		}
-		s.Heal(t)
+		s.heal(t, x)
 		s.finish()
 	})
 }

@@ -35,6 +35,15 @@ func (p proxy) inject(t *testing.T, x toxic) {
 	p.Inject(t, x.kind, x.attributes)
 }
 
+func (p proxy) heal(t *testing.T, x toxic) {
+	t.Helper()
+	if x.kind == "latency" || x.kind == "slicer" {
+		p.Suspend(t)
+	} else {
+		p.Heal(t)
+	}
+}
+
 // A dialer counts a client's open connections.
 type dialer struct{ open atomic.Int64 }
 

@@ -40,6 +40,14 @@ func (p Proxy) Heal(tb testing.TB) {
 	check(tb, p.RemoveToxic("fault"))
 }
 
+// Suspend switches off a fault that only delays data. Heal would pass on all that
+// it has delayed, and wait five seconds for each piece whose client has gone.
+func (p Proxy) Suspend(tb testing.TB) {
+	tb.Helper()
+	_, err := p.UpdateToxic("fault", 0, nil)
+	check(tb, err)
+}
+
 func check(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
