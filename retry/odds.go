@@ -128,4 +128,6 @@ func (o *odds) outlook(f failure) outlook {
 	return unclear
 }
 
-var promisingShare = [sortsOfFailure]float64{ordinary: 0.3, invited: 0.5, timedOut: 2}
+// promisingShare is the share of retries that must succeed for the next to be
+// free. One that follows a timeout never is: it may hold a slot for as long again.
+var promisingShare = [sortsOfFailure]float64{ordinary: 0.3, invited: 0.5, timedOut: math.Inf(1)}

@@ -75,3 +75,18 @@ func TestRetriesThatNeverSucceedAreMostlySkippedUntilTheyDo(t *testing.T) {
 		})
 	}
 }
+
+func TestARetryAfterATimeoutIsChargedHoweverWellSuchRetriesFare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := adaptivePipeline(t, 1000)
+		r, _ := pipeline.Find[*retry.Retry](p)
+		crowd(t, p, 100, 300*time.Millisecond, testkit.Hang, testkit.Succeed)
+		crowd(t, p, 200, 0, testkit.Hang, testkit.Succeed) // all are begun before any succeeds
+
+		before := testkit.Level(t, r, "budget")
+		crowd(t, p, 5, 0, testkit.After(0, context.DeadlineExceeded), testkit.Succeed)
+		if spent := before - testkit.Level(t, r, "budget"); spent < 4 { // a part of one is earned meanwhile
+			t.Errorf("five retries cost %d", spent)
+		}
+	})
+}
